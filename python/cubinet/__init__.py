@@ -1,0 +1,1 @@
+"""Hermetic, cached CUDA kernel builds, and the loader for what they produce."""

@@ -1,0 +1,158 @@
+"""The index of a library wheel and the manifest of a provider wheel.
+
+Both are JSON Lines: a header, then one canonical record a line. A reader finds one record
+among thousands by searching the bytes, and parses only that line.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeVar
+
+from cubinet.core import keys
+from cubinet.core.errors import FormatError
+
+FORMAT = 1
+
+# Entry point groups. A name is a library's package; a value is the package that holds the files.
+LIBRARY_GROUP = "cubinet.libraries"
+PROVIDER_GROUP = "cubinet.providers"
+
+# Below the library's package.
+INDEX = "_cubinet/index.jsonl"
+RECIPES = "_cubinet/recipes"  # <kernel>.json
+SOURCES = "_cubinet/sources"  # <digest>
+TREES = "_cubinet/trees"  # <digest>/<path>
+
+# Below a provider's package.
+MANIFEST = "manifest.jsonl"
+
+# In Bazel runfiles, <RUNFILES>/<package> is a folder with the library's wheels unpacked.
+RUNFILES = "cubinet_libraries"
+
+
+def check_path(path: str) -> None:
+    """Refuses a path that could name a file outside the folder it is relative to."""
+    if "\0" in path or any(part in ("", ".", "..") for part in path.split("/")):
+        raise FormatError(f"the path {path!r} is refused: it must be relative, without '..'")
+
+
+def check_digest(digest: str) -> None:
+    """Refuses anything but a SHA-256 in lower-case hex, since digests become file names."""
+    if len(digest) != 64 or digest.strip("0123456789abcdef"):
+        raise FormatError(f"{digest!r} is not a SHA-256 of 64 hexadecimal digits")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A line of the index: one `cuda_module` or `cuda_cubins`."""
+
+    kernel: str
+    binding: str
+    """Empty for bare cubins."""
+    recipe: str
+    """The recipe's key. With a variant's parameters it gives the variant's key."""
+    params: dict[str, list[keys.Value]]
+    supports: list[str]
+    """The targets (`80`, `90a`) that its sources can be compiled for."""
+
+    def __post_init__(self) -> None:
+        check_path(self.kernel)
+        check_digest(self.recipe)
+
+
+@dataclass(frozen=True)
+class File:
+    """A line of the index: a header or other plain file that the library can ask for."""
+
+    file: str
+    sha256: str
+
+    def __post_init__(self) -> None:
+        check_path(self.file)
+        check_digest(self.sha256)
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A line of a manifest: one file of a provider."""
+
+    path: str
+    """Relative to the manifest."""
+    sha256: str
+    size: int
+    key: str = ""
+    """The variant's key. This and the fields below are empty for a plain file."""
+    kernel: str = ""
+    params: dict[str, keys.Value] = field(default_factory=dict)
+    binding: str = ""
+    gencodes: list[str] = field(default_factory=list)
+    cuda: str = ""
+    machine: str = ""
+    glibc: str = ""
+    python: str = ""
+    """`3.12` for a pybind11 module."""
+    requires: dict[str, str] = field(default_factory=dict)
+    """The oldest usable version of each distribution, such as torch."""
+
+    def __post_init__(self) -> None:
+        check_path(self.path)
+        check_digest(self.sha256)
+
+
+Record = TypeVar("Record", Kernel, File, Artifact)
+_MARKS = {Kernel: b'"recipe":"', File: b'{"file":"', Artifact: b'"sha256":"'}
+
+
+def dumps(header: dict[str, Any], records: Iterable[Kernel | File | Artifact]) -> bytes:
+    lines = [{"format": FORMAT, **header}, *map(asdict, records)]
+    return "".join(keys.canonical(line) + "\n" for line in lines).encode()
+
+
+class Listing:
+    """An index or a manifest, parsed a line at a time on demand."""
+
+    def __init__(self, data: bytes, origin: str) -> None:
+        self.origin = origin
+        self._data = data
+        self._body = data.find(b"\n") + 1
+        self.header: dict[str, Any] = self._fields(data[: self._body])
+        if (version := self.header.get("format")) != FORMAT:
+            raise FormatError(
+                f"{origin} has format {version}, and this cubinet reads format {FORMAT}; "
+                "upgrade cubinet"
+            )
+        if not data.endswith(b"\n"):
+            raise FormatError(f"{origin} is cut short; reinstall its wheel")
+
+    def all(self, kind: type[Record]) -> Iterator[Record]:
+        """Every record of a kind."""
+        return self._records(kind, _MARKS[kind])
+
+    def find(self, kind: type[Record], name: str, value: str) -> Iterator[Record]:
+        """The records of a kind whose field `name` is `value`."""
+        for record in self._records(kind, keys.canonical({name: value})[1:-1].encode()):
+            if getattr(record, name) == value:
+                yield record
+
+    def _records(self, kind: type[Record], needle: bytes) -> Iterator[Record]:
+        end = self._body
+        while (hit := self._data.find(needle, end)) >= 0:
+            end = self._data.index(b"\n", hit)
+            line = self._data[self._data.rfind(b"\n", 0, hit) + 1 : end]
+            if _MARKS[kind] in line:
+                try:
+                    yield kind(**self._fields(line))
+                except (TypeError, AttributeError) as error:
+                    raise self._damaged(error) from error
+
+    def _fields(self, line: bytes) -> dict[str, Any]:
+        try:
+            return {**json.loads(line)}
+        except (ValueError, TypeError, RecursionError) as error:
+            raise self._damaged(error) from error
+
+    def _damaged(self, error: Exception) -> FormatError:
+        return FormatError(f"{self.origin} is damaged ({error}); reinstall its wheel")

@@ -1,0 +1,83 @@
+"""A recipe: all that defines a kernel's behaviour, and all that is needed to compile it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from cubinet.core import keys
+from cubinet.core.errors import FormatError
+
+FORMAT = 1
+
+# Part of every key. Raise it with any change to `cubinet.compile` that makes the same sources
+# behave differently, or that changes how the loader enters a module.
+GLUE = 1
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One source and how it is compiled. Paths are relative to the root of the mirror."""
+
+    owner: str
+    """The target that compiles it, as `package:name`."""
+    source: str
+    supports: list[str]
+    """Every target (`80`, `90a`) of any toolkit that the owner's `archs` admits."""
+    binding: str = ""
+    """Whose headers it sees. Empty in a `cuda_library` or `cuda_cubins`."""
+    parametric: bool = False
+    """Whether it is compiled for each variant, with `<cubinet/params.h>`."""
+    types: dict[str, str] = field(default_factory=dict)
+    copts: list[str] = field(default_factory=list)
+    host_copts: list[str] = field(default_factory=list)
+    defines: list[str] = field(default_factory=list)
+    includes: list[str] = field(default_factory=list)
+    system_includes: list[str] = field(default_factory=list)
+    quote_includes: list[str] = field(default_factory=list)
+    host_only: bool = False
+    true_arch_list: bool = False
+    files: dict[str, str] = field(default_factory=dict)
+    """The source and the first-party headers that it reaches, with their digests."""
+    trees: dict[str, str] = field(default_factory=dict)
+    """Vendored trees, each with the `digest_value` of its `digest_tree`."""
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.source.endswith(".cu")
+
+    @property
+    def has_device_code(self) -> bool:
+        return self.is_cuda and not self.host_only
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The units of a kernel and its link. Bare cubins have one unit and no binding."""
+
+    units: list[Unit]
+    binding: str = ""
+    linkopts: list[str] = field(default_factory=list)
+    exports: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """Covers neither the toolkit nor gencodes. `keys.variant_key` adds the parameters."""
+        fields = asdict(self)
+        for unit in fields["units"]:
+            del unit["supports"]
+        return keys.digest_value([GLUE, fields])
+
+    def dumps(self) -> str:
+        return keys.canonical({"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def loads(cls, text: str | bytes) -> Recipe:
+        try:
+            fields: dict[str, Any] = json.loads(text)
+            if (version := fields.pop("format")) != FORMAT:
+                raise FormatError(f"the recipe has format {version}, not {FORMAT}; upgrade cubinet")
+            return cls(units=[Unit(**unit) for unit in fields.pop("units")], **fields)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise FormatError(f"the recipe is damaged ({error!r}); reinstall it") from error
