@@ -32,6 +32,10 @@ MANIFEST = "manifest.jsonl"
 # In Bazel runfiles, <RUNFILES>/<package> is a folder with the library's wheels unpacked.
 RUNFILES = "cubinet_libraries"
 
+# Below a mirror. An index's header may list `mirrors` (base addresses) and `manifests` (digests
+# of provider manifests); the mirrors hold those manifests and every file that they name.
+MIRRORED = "sha256"  # <digest>
+
 
 def check_path(path: str) -> None:
     """Refuses a path that could name a file outside the folder it is relative to."""
@@ -69,6 +73,8 @@ class File:
 
     file: str
     sha256: str
+    url: str = ""
+    """Where a third party serves it. It is tried after the mirrors."""
 
     def __post_init__(self) -> None:
         check_path(self.file)
@@ -131,7 +137,7 @@ class Listing:
         """Every record of a kind."""
         return self._records(kind, _MARKS[kind])
 
-    def find(self, kind: type[Record], name: str, value: str) -> Iterator[Record]:
+    def find(self, kind: type[Record], name: str, value: object) -> Iterator[Record]:
         """The records of a kind whose field `name` is `value`."""
         for record in self._records(kind, keys.canonical({name: value})[1:-1].encode()):
             if getattr(record, name) == value:

@@ -1,0 +1,5 @@
+import sys
+
+from cubinet.cli import main
+
+sys.exit(main())

@@ -1,0 +1,62 @@
+"""The `cubinet` command.
+
+Each command is a module with `arguments(parser)` and `run(args) -> int`. Only the one that runs
+is imported.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cubinet.core.errors import CubinetError, InputError
+
+# A command's module in this package, and its summary.
+COMMANDS = {
+    "archs": ("archs", "print a gencode list in canonical form"),
+    "list": ("listing", "show installed libraries, their kernels and their providers"),
+    "verify": ("verify", "check every installed artifact of a library"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 for success, 1 for a failed check or build, and 2 for bad usage or input."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="cubinet", description="Builds, inspects and stores CUDA kernel libraries."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    parsers = {
+        name: choices.add_parser(name, help=summary, description=summary)
+        for name, (_, summary) in COMMANDS.items()
+    }
+    name = words[0] if words and words[0] in COMMANDS else parser.parse_args(words).command
+    command = import_module(f"cubinet.cli.{COMMANDS[name][0]}")
+    command.arguments(parsers[name])
+    args = parsers[name].parse_args(words[words.index(name) + 1 :])
+    try:
+        status: int = command.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (CubinetError, OSError) as error:
+        print(f"cubinet {name}: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return status
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from cubinet.loader.sites import version_of
+
+        print("cubinet", version_of("cubinet") or "(not installed)")
+        parser.exit()

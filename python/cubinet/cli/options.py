@@ -1,0 +1,35 @@
+"""The arguments that several commands take."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from cubinet.loader import sites
+
+
+def add_packages(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "packages", nargs="*", metavar="PACKAGE", help="a library; by default, all installed"
+    )
+
+
+def packages(args: argparse.Namespace) -> list[str]:
+    """Also takes a library's name as pip spells it."""
+    names = [name.strip().rstrip("/").replace("-", "_") for name in args.packages]
+    return list(dict.fromkeys(names)) or sites.libraries()
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def show(
+    args: argparse.Namespace,
+    report: dict[str, Any],
+    lines: Callable[[dict[str, Any]], Iterable[str]],
+) -> None:
+    """Prints a report as JSON, or as the lines made from it."""
+    print(json.dumps({"format": 1, **report}, indent=2) if args.json else "\n".join(lines(report)))

@@ -1,0 +1,106 @@
+"""A kernel library, as its Python code sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from cubinet.core.errors import InputError
+from cubinet.loader import bindings, driver, fit
+from cubinet.loader.catalog import Catalog
+from cubinet.loader.errors import EntryError, NoArtifactError
+from cubinet.loader.host import Host
+from cubinet.loader.params import declared
+from cubinet.loader.search import Found, Search
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+class Library:
+    """The kernels and files of one package that `kernel_wheels` made.
+
+    Creating it reads no file and does not touch the GPU, so it can be a module's global.
+    """
+
+    def __init__(self, package: str) -> None:
+        self.package = package
+        self._loaded: dict[tuple[object, ...], Any] = {}
+        self._mixed = False
+
+    def __repr__(self) -> str:
+        return f"Library({self.package!r})"
+
+    def load(self, name: str, /, **params: object) -> Any:
+        """A variant's module, verified, for the current GPU. Cheap enough to call at each use.
+
+        It is a `torch.ops` namespace, an extension module, a tvm-ffi module or a `ctypes.CDLL`.
+        """
+        values = params.values()
+        # The types are there because True, 1 and 1.0 are equal.
+        call = (self._mixed and driver.current_arch(), name, *params, *values, *map(type, values))
+        try:
+            return self._loaded[call]
+        except (KeyError, TypeError):
+            pass
+        module = self._load(self._search(name, params, module=True))
+        self._mixed = self._host.mixed
+        call = (self._mixed and driver.current_arch(), *call[1:])
+        self._loaded[call] = module
+        return module
+
+    def cubin(self, name: str, /, **params: object) -> Path:
+        """The cubin, or else the PTX, of a `cuda_cubins` variant for the current GPU, verified."""
+        from pathlib import Path
+
+        search = self._search(name, params, module=False)
+        if not search.request.archs:
+            raise NoArtifactError(
+                f"no GPU is visible, so no cubin of {name} can be chosen; "
+                "set CUBINET_DEVICE_ARCH to a compute capability such as 9.0"
+            )
+        return Path(next(self._candidates(search)).path)
+
+    def artifact(self, name: str) -> Path:
+        """A header or other plain file that the library lists, verified."""
+        from cubinet.loader import files
+
+        return files.locate(name, self._catalog.file(name).sha256, [self._catalog])
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        return Catalog(self.package)
+
+    @cached_property
+    def _host(self) -> Host:
+        return Host.detect()
+
+    def _search(self, name: str, params: Mapping[str, object], *, module: bool) -> Search:
+        kernel = self._catalog.kernel(name)
+        if module != bool(kernel.binding):
+            kind, method = ("bare cubins", "cubin") if module else ("a module", "load")
+            raise InputError(f"{name} is built as {kind}; call Library.{method} for it")
+        request = fit.Request.of(kernel, declared(kernel, params), self._host)
+        return Search(self._catalog, request, self._host)
+
+    def _load(self, search: Search) -> Any:
+        request = search.request
+        if resident := bindings.resident(request.key):
+            if reason := fit.objection(resident.artifact, request.archs[:1], search.host):
+                raise NoArtifactError(
+                    f"{request} cannot load: this process already has its file {resident.path}, "
+                    f"which {reason}. Install a wheel that covers both GPUs, and restart."
+                )
+            return bindings.enter(resident)
+        for found in self._candidates(search):
+            try:
+                return bindings.enter(found)
+            except EntryError as error:
+                search.pass_over(found.origin, str(error))
+
+    def _candidates(self, search: Search) -> Iterator[Found]:
+        """Every usable file in the order of resolution. Asking for one more is the miss."""
+        yield from search.local()
+        yield from search.remote()
+        raise search.error()

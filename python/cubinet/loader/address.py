@@ -1,0 +1,55 @@
+"""Where a file can be fetched from."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from cubinet.core import manifest
+from cubinet.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Address:
+    """An HTTP address or a local path. It prints without user, password and query."""
+
+    parts: SplitResult = field(repr=False)
+
+    @classmethod
+    def parse(cls, text: str) -> Address:
+        if "://" not in text and "@" not in text.partition("/")[0]:
+            return cls._local(os.path.expanduser(text))
+        try:
+            parts = urlsplit(text.strip())
+            if parts.scheme == "file":
+                return cls._local(unquote(parts.path))
+            # A bare / ? or # in a password ends the host early, and the rest would be shown.
+            stray = ":" in parts.netloc and "@" in parts.path + parts.query + parts.fragment
+            valid = parts.hostname and parts.port != 0 and not stray
+            if valid and parts.scheme in ("http", "https"):
+                return cls(parts)
+        except ValueError:
+            pass
+        raise InputError(
+            "an address in CUBINET_MIRROR or in the library is not valid; write "
+            "https://host/path or a folder, and percent-encode the signs in a password"
+        )
+
+    @classmethod
+    def _local(cls, path: str) -> Address:
+        return cls(SplitResult("file", "", os.path.abspath(path), "", ""))
+
+    @property
+    def is_local(self) -> bool:
+        return self.parts.scheme == "file"
+
+    def mirrored(self, sha256: str) -> Address:
+        """The place of a file in the mirror that has this address."""
+        path = f"{self.parts.path.rstrip('/')}/{manifest.MIRRORED}/{sha256}"
+        return Address(self.parts._replace(path=path))
+
+    def __str__(self) -> str:
+        if self.is_local:
+            return self.parts.path
+        return f"{self.parts.scheme}://{self.parts.netloc.rpartition('@')[2]}{self.parts.path}"

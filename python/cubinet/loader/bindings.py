@@ -1,0 +1,92 @@
+"""Brings a verified module into the process, in the way that its binding needs."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from _thread import RLock
+from collections.abc import Callable
+from typing import Any
+
+from cubinet.core import keys
+from cubinet.loader.errors import EntryError
+from cubinet.loader.fit import ONE_FILE_BINDINGS
+from cubinet.loader.search import Found
+
+# The distributions that a module may require, by the package to import before it.
+_IMPORTS = {"torch": "torch", "apache-tvm-ffi": "tvm_ffi"}
+
+# The dynamic linker's state is the process's, so these tables are too.
+_modules: dict[str, tuple[Found, Any]] = {}
+_digests: dict[str, str] = {}
+_lock = RLock()
+
+
+def _unlock_in_child() -> None:
+    global _lock
+    _lock = RLock()
+
+
+os.register_at_fork(after_in_child=_unlock_in_child)
+
+
+def resident(key: str) -> Found | None:
+    """The file that already holds a variant's name in this process."""
+    return _modules[key][0] if key in _modules else None
+
+
+def enter(found: Found) -> Any:
+    """The module in a file. A variant whose name is taken gives the module that took it."""
+    artifact = found.artifact
+    identity = artifact.key if artifact.binding in ONE_FILE_BINDINGS else artifact.sha256
+    if artifact.binding not in _ENTRIES:
+        raise EntryError(f"has the unknown binding {artifact.binding!r}; upgrade cubinet")
+    try:
+        for distribution in sorted(artifact.requires.keys() & _IMPORTS):
+            __import__(_IMPORTS[distribution])
+        with _lock:
+            if identity not in _modules:
+                # dlopen knows a file by its path, and would return the old code.
+                if _digests.get(found.path, artifact.sha256) != artifact.sha256:
+                    raise EntryError("was replaced after this process loaded it; restart")
+                module = _ENTRIES[artifact.binding](found.path, keys.namespace(artifact.key))
+                _modules[identity] = (found, module)
+                _digests[found.path] = artifact.sha256
+            return _modules[identity][1]
+    except (OSError, ImportError, RuntimeError) as error:
+        raise EntryError(f"failed to load: {error}") from error
+
+
+def _c(path: str, namespace: str) -> Any:
+    return ctypes.CDLL(path, ctypes.RTLD_LOCAL)
+
+
+def _torch(path: str, namespace: str) -> Any:
+    torch = __import__("torch")
+    _c(path, namespace)
+    return getattr(torch.ops, namespace)
+
+
+def _pybind11(path: str, namespace: str) -> Any:
+    from importlib.machinery import ExtensionFileLoader, ModuleSpec
+    from importlib.util import module_from_spec
+
+    loader = ExtensionFileLoader(namespace, path)
+    module = module_from_spec(ModuleSpec(namespace, loader, origin=path))
+    loader.exec_module(module)
+    # pickle finds a module's classes there.
+    sys.modules[namespace] = module
+    return module
+
+
+def _tvm_ffi(path: str, namespace: str) -> Any:
+    return __import__("tvm_ffi").load_module(path)
+
+
+_ENTRIES: dict[str, Callable[[str, str], Any]] = {
+    "c": _c,
+    "torch": _torch,
+    "pybind11": _pybind11,
+    "tvm_ffi": _tvm_ffi,
+}

@@ -1,0 +1,92 @@
+"""What is known of one library: its index, and the providers that may hold its files."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+
+from cubinet import settings
+from cubinet.core import manifest
+from cubinet.core.errors import CubinetError, FormatError, InputError
+from cubinet.core.manifest import File, Kernel
+from cubinet.loader import sites
+from cubinet.loader.errors import PassedOver
+from cubinet.loader.provider import Provider, read_listing
+
+# A server that warms up many variants should wait for an unreachable mirror only once.
+_SECONDS_BEFORE_ASKING_AGAIN = 60
+
+
+class Catalog:
+    def __init__(self, package: str) -> None:
+        self.package = package
+        self.folder = sites.library_folder(package)
+        self.index = read_listing(os.path.join(self.folder, manifest.INDEX))
+        self.version: str = self.index.header.get("version", "")
+        self.pins: list[str] = self.index.header.get("manifests", [])
+        self.unreadable: list[PassedOver] = []
+        """The installed providers whose manifests were refused."""
+        root = sites.runfiles(package)
+        self.tiers = [self._providers([root] if root else []), self._providers(sys.path, root)]
+        """The providers in runfiles, then the installed ones."""
+        self._pinned: dict[str, Provider] = {}
+        self._failed: dict[str, tuple[float, PassedOver]] = {}
+
+    @property
+    def providers(self) -> list[Provider]:
+        return [provider for tier in self.tiers for provider in tier]
+
+    @property
+    def mirrors(self) -> list[str]:
+        return list(dict.fromkeys([*settings.mirrors(), *self.index.header.get("mirrors", [])]))
+
+    def kernel(self, name: str) -> Kernel:
+        for kernel in self.index.find(Kernel, "kernel", name):
+            return kernel
+        valid = ", ".join(kernel.kernel for kernel in self.index.all(Kernel)) or "none"
+        raise InputError(f"{self.package} has no kernel {name!r}; its kernels: {valid}")
+
+    def file(self, name: str) -> File:
+        for file in self.index.find(File, "file", name):
+            return file
+        raise InputError(
+            f"{self.package} has no file {name!r}; `cubinet list {self.package}` shows its files"
+        )
+
+    def pinned(self, *, download: bool) -> Iterator[Provider | PassedOver]:
+        """The manifests that the index pins: those in the store, or with `download` all."""
+        for digest in self.pins:
+            if known := self._pinned.get(digest) or self._read_pinned(digest, download):
+                yield known
+
+    def _read_pinned(self, digest: str, download: bool) -> Provider | PassedOver | None:
+        from cubinet.loader import fetch
+
+        until, failure = self._failed.get(digest, (0.0, None))
+        if download and time.monotonic() < until:
+            return failure
+        try:
+            manifest.check_digest(digest)
+            if download:
+                path: str | None = fetch.fetch(manifest.MANIFEST, digest, self.mirrors)
+            else:
+                path = fetch.stored(digest)
+            if not path:
+                return None
+            return self._pinned.setdefault(digest, Provider(read_listing(path), None))
+        except CubinetError as error:
+            failure = PassedOver(f"manifest {digest[:12]} (mirrored)", str(error))
+            if download:
+                self._failed[digest] = (time.monotonic() + _SECONDS_BEFORE_ASKING_AGAIN, failure)
+            return failure
+
+    def _providers(self, roots: list[str], but: str | None = None) -> list[Provider]:
+        providers = []
+        for folder in sites.provider_folders(self.package, (r for r in roots if r != but)):
+            try:
+                providers.append(Provider.read(folder))
+            except FormatError as error:
+                self.unreadable.append(PassedOver(os.path.basename(folder), str(error)))
+        return providers

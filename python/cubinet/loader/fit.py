@@ -1,0 +1,108 @@
+"""Decides whether an artifact suits a host, and which of several suits it best."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from cubinet.core import keys
+from cubinet.core.gencodes import Gencode, choose, dotted
+from cubinet.core.manifest import Artifact, Kernel
+from cubinet.loader.host import Host
+from cubinet.loader.params import label
+
+# These register the variant's name in the process, so only one of its files can ever load.
+ONE_FILE_BINDINGS = ("torch", "pybind11")
+
+_OLDEST_DRIVER = {12: 525, 13: 580}
+
+
+class Request(NamedTuple):
+    """A variant, and the GPUs that its file has to run on."""
+
+    kernel: Kernel
+    params: dict[str, keys.Value]
+    key: str
+    archs: tuple[int, ...]
+    """The current GPU first. Empty without a GPU, and then any gencode will do."""
+
+    @classmethod
+    def of(cls, kernel: Kernel, params: dict[str, keys.Value], host: Host) -> Request:
+        current = host.current_arch()
+        archs = [current] if current else []
+        if kernel.binding in ONE_FILE_BINDINGS:
+            archs += [arch for arch in host.archs if arch != current and supports(kernel, arch)]
+        return cls(kernel, params, keys.variant_key(kernel.recipe, params), tuple(archs))
+
+    def __str__(self) -> str:
+        gpus = " and ".join(map(dotted, self.archs))
+        name = label(self.kernel.kernel, self.params)
+        return f"{name} on compute capability {gpus}" if gpus else name
+
+
+def supports(kernel: Kernel, arch: int) -> bool:
+    """Whether a kernel's sources can be compiled to a cubin for a GPU."""
+    return any(Gencode.from_name(f"sm_{target}").runs_on(arch) for target in kernel.supports)
+
+
+def image(artifact: Artifact, arch: int, host: Host) -> Gencode | None:
+    """The image of an artifact that a GPU would run. A driver cannot compile newer PTX."""
+    ptx = not host.driver or host.driver >= _release(artifact.cuda)[:2]
+    gencodes = map(Gencode.from_name, artifact.gencodes)
+    return choose((gencode for gencode in gencodes if ptx or not gencode.ptx), arch)
+
+
+def objection(artifact: Artifact, archs: tuple[int, ...], host: Host) -> str | None:
+    """Why an artifact cannot be used for these GPUs on this host, if it cannot."""
+    return _abi_objection(artifact, host) or _gpu_objection(artifact, archs, host)
+
+
+def merit(artifact: Artifact, archs: tuple[int, ...], host: Host) -> tuple[object, ...]:
+    """Greater is better: the more specific image, the newer toolkit, the smaller file."""
+    images = (image(artifact, arch, host) for arch in archs)
+    specificity = [found.specificity for found in images if found]
+    return specificity, _release(artifact.cuda), -artifact.size
+
+
+def _abi_objection(artifact: Artifact, host: Host) -> str | None:
+    if artifact.machine and artifact.machine != host.machine:
+        return f"built for {artifact.machine}, and this machine is {host.machine}"
+    if artifact.python and artifact.python != host.python:
+        return f"built for Python {artifact.python}, and this is Python {host.python}"
+    if _older(host.glibc, artifact.glibc):
+        return f"needs glibc {artifact.glibc} or later, and this system has {host.glibc}"
+    for name, oldest in artifact.requires.items():
+        installed = host.version_of(name)
+        if installed is None or _older(installed, oldest):
+            return f"needs {name} {oldest} or later, and {installed or 'none'} is installed"
+    return None
+
+
+def _gpu_objection(artifact: Artifact, archs: tuple[int, ...], host: Host) -> str | None:
+    driver = ".".join(map(str, host.driver or ()))
+    major = (*_release(artifact.cuda), 0)[0]
+    if host.driver and host.driver[0] < major:
+        needed = f"driver {_OLDEST_DRIVER[major]}" if major in _OLDEST_DRIVER else "a newer driver"
+        return f"CUDA {artifact.cuda} needs {needed}, and this driver stops at CUDA {driver}"
+    for arch in archs:
+        if image(artifact, arch, host):
+            continue
+        if choose(map(Gencode.from_name, artifact.gencodes), arch):
+            return (
+                f"has only PTX for {dotted(arch)}, which needs a driver for CUDA "
+                f"{artifact.cuda}, and this driver stops at CUDA {driver}"
+            )
+        reason = f"holds {', '.join(artifact.gencodes)}, and no image for {dotted(arch)}"
+        if arch != archs[0]:
+            reason += f"; one {artifact.binding} file must serve all visible GPUs"
+        return reason
+    return None
+
+
+def _release(version: str) -> tuple[int, ...]:
+    """The leading numbers, so that `2.10.0a0+git` counts as 2.10.0."""
+    return tuple(map(int, re.findall(r"\d+", re.split(r"[^\d.]", version)[0])))
+
+
+def _older(version: str, than: str) -> bool:
+    return (*_release(version), 0, 0, 0) < _release(than)

@@ -1,0 +1,136 @@
+"""Looks for the files of one variant, and keeps the reason for each that it passes over."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from cubinet.core.errors import CubinetError
+from cubinet.core.gencodes import dotted
+from cubinet.core.manifest import Artifact
+from cubinet.loader import fit
+from cubinet.loader.catalog import Catalog
+from cubinet.loader.errors import NoArtifactError, PassedOver, explain
+from cubinet.loader.host import Host
+from cubinet.loader.provider import Provider, damage
+
+
+class Found(NamedTuple):
+    """A file that fits, and whose bytes have just been verified."""
+
+    artifact: Artifact
+    path: str
+    origin: str
+
+
+class Search:
+    def __init__(self, catalog: Catalog, request: fit.Request, host: Host) -> None:
+        self.catalog = catalog
+        self.request = request
+        self.host = host
+        self.absent: list[tuple[Provider, Artifact]] = []
+        """What fits, and is neither intact in a wheel nor in the store."""
+        self._passed_over = list(catalog.unreadable)
+        self._lacking: list[Provider] = []
+        self._seen: list[Provider] = []
+
+    def local(self) -> Iterator[Found]:
+        """The best first: from runfiles, installed wheels, then the store. Opens no socket."""
+        elsewhere = []
+        for tier in self.catalog.tiers:
+            for provider, artifact in self.fitting(tier):
+                if problem := damage(provider.path(artifact), artifact.sha256):
+                    self.pass_over(_name(provider, artifact), f"{problem}; reinstall its wheel")
+                    elsewhere.append((provider, artifact))
+                else:
+                    yield Found(artifact, provider.path(artifact), _name(provider, artifact))
+        elsewhere += self.fitting(self.catalog.pinned(download=False))
+        yield from self._through_store(elsewhere, download=False)
+
+    def remote(self) -> Iterator[Found]:
+        """What the mirrors add, once `local` is exhausted."""
+        if self.catalog.pins or (self.absent and self.catalog.mirrors):
+            wanted = self.absent + self.fitting(self.catalog.pinned(download=True))
+            yield from self._through_store(self._ranked(wanted), download=True)
+
+    def fitting(
+        self, providers: Iterable[Provider | PassedOver]
+    ) -> list[tuple[Provider, Artifact]]:
+        """The artifacts of providers not yet searched that suit the request, the best first."""
+        fitting = []
+        for provider in providers:
+            if isinstance(provider, PassedOver):
+                self.pass_over(*provider)
+            elif provider not in self._seen:
+                self._seen.append(provider)
+                try:
+                    fitting += [(provider, artifact) for artifact in self._fitting(provider)]
+                except CubinetError as error:
+                    self.pass_over(str(provider), str(error))
+        return self._ranked(fitting)
+
+    def pass_over(self, candidate: str, reason: str) -> None:
+        self._passed_over.append(PassedOver(candidate, reason))
+
+    @property
+    def passed_over(self) -> list[PassedOver]:
+        """Every provider and file that was rejected so far."""
+        lacking = [PassedOver(str(p), self._why_not(p)) for p in self._lacking]
+        return list(dict.fromkeys(self._passed_over + lacking))
+
+    def error(self) -> NoArtifactError:
+        package, kernel, archs = self.catalog.package, self.request.kernel, self.request.archs
+        if archs and not fit.supports(kernel, archs[0]):
+            remedy = f"Its sources support only {', '.join(kernel.supports)}; use such a GPU."
+        else:
+            wheel = f"{package}_{'jit_cache' if kernel.binding else 'cubin'}"
+            gpus = f" with --cuda_archs covering {';'.join(map(dotted, archs))}" if archs else ""
+            remedy = f"Install a {wheel} wheel built from {package} {self.catalog.version}{gpus}."
+        problem = f"{package} has no usable artifact for {self.request}."
+        if not self.passed_over:
+            problem += " No provider wheel is installed."
+        return NoArtifactError(explain(problem, self.passed_over, remedy))
+
+    def _fitting(self, provider: Provider) -> Iterator[Artifact]:
+        artifacts = list(provider.listing.find(Artifact, "key", self.request.key))
+        if not artifacts:
+            self._lacking.append(provider)
+        for artifact in artifacts:
+            if reason := fit.objection(artifact, self.request.archs, self.host):
+                self.pass_over(_name(provider, artifact), reason)
+            else:
+                yield artifact
+
+    def _why_not(self, provider: Provider) -> str:
+        try:
+            return provider.why_not(self.request.kernel.kernel, self.request.params)
+        except CubinetError as error:
+            return str(error)
+
+    def _ranked(self, pairs: list[tuple[Provider, Artifact]]) -> list[tuple[Provider, Artifact]]:
+        archs = self.request.archs
+        return sorted(pairs, key=lambda pair: fit.merit(pair[1], archs, self.host), reverse=True)
+
+    def _through_store(
+        self, wanted: list[tuple[Provider, Artifact]], *, download: bool
+    ) -> Iterator[Found]:
+        from cubinet.loader import fetch
+
+        for provider, artifact in {pair[1].sha256: pair for pair in wanted}.values():
+            try:
+                if download:
+                    mirrors, size = self.catalog.mirrors, artifact.size
+                    path: str | None = fetch.fetch(artifact.path, artifact.sha256, mirrors, size)
+                else:
+                    path = fetch.stored(artifact.sha256)
+            except CubinetError as error:
+                self.pass_over(_name(provider, artifact), str(error))
+                continue
+            if path:
+                yield Found(artifact, path, f"{_name(provider, artifact)}, in the store")
+            else:
+                self.absent.append((provider, artifact))
+
+
+def _name(provider: Provider, artifact: Artifact) -> str:
+    return f"{provider} {artifact.path}"
