@@ -1,0 +1,18 @@
+"""cubinet's rules and providers."""
+
+load(
+    "//cuda_rules/private:providers.bzl",
+    _CudaLibraryInfo = "CudaLibraryInfo",
+    _KernelInfo = "KernelInfo",
+)
+load("//cuda_rules/private/rules:cuda_cubins.bzl", _cuda_cubins = "cuda_cubins")
+load("//cuda_rules/private/rules:cuda_library.bzl", _cuda_library = "cuda_library")
+load("//cuda_rules/private/rules:cuda_module.bzl", _cuda_module = "cuda_module")
+load("//cuda_rules/private/rules:kernel_wheels.bzl", _kernel_wheels = "kernel_wheels")
+
+cuda_cubins = _cuda_cubins
+cuda_library = _cuda_library
+cuda_module = _cuda_module
+kernel_wheels = _kernel_wheels
+CudaLibraryInfo = _CudaLibraryInfo
+KernelInfo = _KernelInfo

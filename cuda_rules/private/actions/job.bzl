@@ -1,0 +1,62 @@
+"""One unit in one variant: what its compile actions share."""
+
+load(":environment.bzl", "CUDA_TOOLCHAIN")
+load(":python.bzl", "run_step")
+
+def new_job(ctx, unit, variant, gencodes):
+    """Bundles the arguments that do not change from step to step.
+
+    Args:
+      ctx: the rule's.
+      unit: from `scan`.
+      variant: struct(name, params).
+      gencodes: what the unit is compiled for.
+
+    Returns:
+      The job, for `output` and `run_job`.
+    """
+    arguments = {"params": variant.params}
+    if ctx.attr.true_arch_list:
+        arguments["arch_list"] = sorted({"compute_" + g.source: None for g in gencodes})
+    return struct(
+        unit = unit,
+        gencodes = gencodes,
+        folder = "_cubinet/%s/variants/%s/%s/" % (ctx.label.name, variant.name, unit.path),
+        title = unit.path + (" " + variant.name if variant.params else ""),
+        arguments = [unit.arguments, json.encode(arguments)],
+    )
+
+def output(ctx, job, name):
+    """Declares a file in the job's own folder."""
+    return ctx.actions.declare_file(job.folder + name)
+
+def run_job(ctx, job, step, mnemonic, what, arguments, inputs, outputs, environment = None):
+    """Declares one of the job's actions.
+
+    Args:
+      ctx: the rule's.
+      job: from `new_job`.
+      step: the module in `cubinet.compile.steps`.
+      mnemonic: the action's.
+      what: the gencode or pass, for the progress bar.
+      arguments: the step's own.
+      inputs: list of File.
+      outputs: list of File.
+      environment: for a step that reads the source. Without it the action depends on no source
+        or header, so an edit that leaves its inputs unchanged stops before it.
+    """
+    toolchain = ctx.toolchains[CUDA_TOOLCHAIN]
+    if environment:
+        arguments = arguments | {"tree": job.unit.tree.path}
+        inputs = inputs + [job.unit.tree]
+    run_step(
+        ctx,
+        step = "compile.steps." + step,
+        mnemonic = mnemonic,
+        message = "Compiling %s [%s]" % (job.title, what),
+        arguments = (environment.arguments if environment else [toolchain.arguments]) +
+                    job.arguments + [arguments],
+        inputs = inputs,
+        outputs = outputs,
+        tools = environment.tools if environment else toolchain.roots,
+    )

@@ -1,0 +1,92 @@
+"""CudaHost and CudaFatbin: all that the link needs of one source."""
+
+load("//cuda_rules/private:gencodes.bzl", "highest")
+load(":device.bzl", "compile_device")
+load(":job.bzl", "output", "run_job")
+
+def wheel_gencodes(gencodes):
+    """Splits gencodes over the jit-cache wheels.
+
+    Args:
+      gencodes: in canonical order.
+
+    Returns:
+      The names of the gencodes of the fat wheel, and of each architecture's, by wheel.
+    """
+    wheels = {"jit_cache": [gencode.name for gencode in gencodes]}
+    for gencode in gencodes:
+        wheels.setdefault("jit_cache_sm" + gencode.target, []).append(gencode.name)
+    return wheels
+
+def compile_object(ctx, job, has_device_code, environment, host_environments):
+    """Declares every action of one source in one variant.
+
+    Args:
+      ctx: the rule's.
+      job: from `new_job`.
+      has_device_code: False for C++, and for sources declared host-only.
+      environment: for the device passes.
+      host_environments: for each host pass, by Python version or by "".
+
+    Returns:
+      struct(objects, fatbins, resources). `objects` go by the keys of `host_environments`, and
+      `fatbins` by wheel. All are tuples of pairs, so that they can enter a depset.
+    """
+    if not has_device_code:
+        objects = [(tag, _host(ctx, job, tag, env, None)[0]) for tag, env in host_environments.items()]
+        return struct(objects = tuple(objects), fatbins = (), resources = ())
+    device = compile_device(ctx, job, environment)
+
+    # This path names no gencode, so the host object stays cached when the highest one changes.
+    stub = output(ctx, job, "host.stub")
+    ctx.actions.symlink(output = stub, target_file = device.stubs[highest(device.stubs)])
+    objects, logs = [], {}
+    for tag, host_environment in host_environments.items():
+        file, logs["host"] = _host(ctx, job, tag, host_environment, stub)
+        objects.append((tag, file))
+    fatbins = _fatbins(ctx, job, device, stub, logs | device.logs)
+    return struct(
+        objects = tuple(objects),
+        fatbins = tuple(fatbins.items()),
+        resources = tuple(device.resources.items()),
+    )
+
+def _host(ctx, job, tag, environment, stub):
+    files = {"object": output(ctx, job, "host%s.o" % tag)}
+    if stub:
+        files["log"] = output(ctx, job, "host%s.log" % tag)
+    arguments = {kind: file.path for kind, file in files.items()}
+    run_job(
+        ctx,
+        job,
+        step = "host",
+        mnemonic = "CudaHost",
+        what = "host, Python " + tag if tag else "host",
+        arguments = arguments | ({"stub": stub.path} if stub else {}),
+        inputs = [stub] if stub else [],
+        outputs = files.values(),
+        environment = environment,
+    )
+    return files["object"], files.get("log")
+
+def _fatbins(ctx, job, device, stub, logs):
+    wheels = wheel_gencodes(job.gencodes)
+    fatbins = {wheel: output(ctx, job, wheel + ".fatbin") for wheel in wheels}
+    run_job(
+        ctx,
+        job,
+        step = "fatbin",
+        mnemonic = "CudaFatbin",
+        what = "fatbin",
+        arguments = {
+            "fatbins": {fatbins[wheel].path: names for wheel, names in wheels.items()},
+            "host_stub": stub.path,
+            "images": {name: file.path for name, file in device.images.items()},
+            "logs": {name: file.path for name, file in logs.items()},
+            "sources": {gencode.name: "compute_" + gencode.source for gencode in job.gencodes},
+            "stubs": {"sm_" + target: file.path for target, file in device.stubs.items()},
+        },
+        inputs = [stub] + device.images.values() + device.stubs.values() + logs.values(),
+        outputs = fatbins.values(),
+    )
+    return fatbins

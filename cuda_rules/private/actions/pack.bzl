@@ -1,0 +1,83 @@
+"""CudaWheel. Each wheel lies alone in a folder, since its name is only known when it is packed."""
+
+load("//cuda_rules/private:paths.bzl", "package_path")
+load(":python.bzl", "argument_lines", "run_step")
+
+def _pack(ctx, step, wheel, project, lines, inputs):
+    folder = ctx.actions.declare_directory("%s/%s" % (ctx.label.name, wheel))
+    run_step(
+        ctx,
+        step = "pack.steps." + step,
+        mnemonic = "CudaWheel",
+        message = "Packing the %s wheel of %%{label}" % wheel,
+        arguments = [{"output": folder.path, "project": project, "wheel": wheel}],
+        lines = lines,
+        inputs = inputs,
+        outputs = [folder],
+    )
+    return folder
+
+def _paths(files):
+    return {name: file.path for name, file in files.items()}
+
+def pack_library(ctx, project, kernels, files):
+    """Packs the library wheel, which depends on no compile.
+
+    Args:
+      ctx: of `kernel_wheels`.
+      project: the fields of a `cubinet.pack.project.Project`.
+      kernels: list of KernelInfo.
+      files: the plain files, by name.
+
+    Returns:
+      The wheel's folder.
+    """
+    members = {
+        package_path(file).removeprefix(ctx.attr.strip_prefix.rstrip("/") + "/"): file
+        for file in ctx.files.srcs
+    }
+    lines = argument_lines(ctx)
+    lines.add(json.encode({"files": _paths(files), "members": _paths(members), "kernels": []}))
+    inputs = members.values() + files.values()
+    for kernel in kernels:
+        lines.add(json.encode({"kernels": [{
+            "name": kernel.name,
+            "params": kernel.params,
+            "recipe": kernel.recipe.path,
+            "sources": [tree.path for tree in kernel.sources],
+            "supports": kernel.supports,
+        }]}))
+        inputs += [kernel.recipe] + kernel.sources + [tree.root for tree in kernel.trees]
+    return _pack(ctx, "library", "library", project, lines, inputs)
+
+def pack_provider(ctx, project, wheel, kernels, files, facts):
+    """Packs a jit-cache or cubin wheel.
+
+    Args:
+      ctx: of `kernel_wheels`.
+      project: the fields of a `cubinet.pack.project.Project`.
+      wheel: `jit_cache`, `jit_cache_sm90a` or `cubin`.
+      kernels: list of KernelInfo. Those without an artifact for this wheel are recorded as such.
+      files: the plain files, by name.
+      facts: the toolchain's.
+
+    Returns:
+      The wheel's folder.
+    """
+    lines = argument_lines(ctx)
+    lines.add(json.encode({"facts": facts, "files": _paths(files), "kernels": []}))
+    inputs = files.values()
+    for kernel in kernels:
+        artifacts = [artifact for artifact in kernel.artifacts if artifact.wheel == wheel]
+        lines.add(json.encode({"kernels": [{
+            "artifacts": [
+                {"file": a.file.path, "gencodes": a.gencodes, "params": a.params, "python": a.python}
+                for a in artifacts
+            ],
+            "facts": kernel.facts,
+            "name": kernel.name,
+            "recipe": kernel.recipe.path,
+            "supports": kernel.supports,
+        }]}))
+        inputs += [kernel.recipe] + [artifact.file for artifact in artifacts]
+    return _pack(ctx, "provider", wheel, project, lines, inputs)

@@ -1,0 +1,47 @@
+"""Runs one of cubinet's Python steps as an action."""
+
+PYTHON_TOOLCHAIN = Label("//cuda_rules:python_toolchain_type")
+
+def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [], lines = None):
+    """Declares the action.
+
+    Args:
+      ctx: of a rule that has `PYTHON_TOOLCHAIN`.
+      step: the module below `cubinet`, such as `compile.steps.ptx`.
+      mnemonic: the action's.
+      message: for the progress bar.
+      arguments: dicts, or their JSON, which `cubinet.core.action` merges. JSON that many actions
+        share is stored once.
+      inputs: list or depset of File.
+      outputs: list of File.
+      tools: the locked parts that the step runs or reads.
+      lines: an Args with further arguments, for lists too long for a command line.
+    """
+    python = ctx.toolchains[PYTHON_TOOLCHAIN]
+    module = "cubinet." + step
+    encoded = [item if type(item) == "string" else json.encode(item) for item in arguments]
+    ctx.actions.run(
+        executable = python.interpreter,
+        arguments = python.flags + ["-m", module] + encoded + ([lines] if lines else []),
+        env = python.environments[step],
+        inputs = inputs,
+        outputs = outputs,
+        tools = tools + [python.files[step]],
+        mnemonic = mnemonic,
+        progress_message = message,
+        toolchain = PYTHON_TOOLCHAIN,
+    )
+
+def argument_lines(ctx):
+    """An Args for `run_step`, in which each entry is a JSON object.
+
+    Args:
+      ctx: the rule's.
+
+    Returns:
+      The Args, which Bazel writes to a file.
+    """
+    lines = ctx.actions.args()
+    lines.use_param_file("@%s", use_always = True)
+    lines.set_param_file_format("multiline")
+    return lines

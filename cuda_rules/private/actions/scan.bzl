@@ -1,0 +1,73 @@
+"""CudaScan and CudaKey: which files a source reaches, and the recipe that follows from them."""
+
+load("//cuda_rules/private:paths.bzl", "mirror_path")
+load(":environment.bzl", "CUDA_TOOLCHAIN")
+load(":python.bzl", "argument_lines", "run_step")
+
+def _header_line(file):
+    return json.encode({"headers": {mirror_path(file): file.path}})
+
+def scan(ctx, source, fields, headers, trees, environment):
+    """Scans one source. The result serves every variant and gencode.
+
+    Args:
+      ctx: the rule's.
+      source: the File.
+      fields: the fields of its `cubinet.core.recipe.Unit`.
+      headers: depset of every header that it may include.
+      trees: the vendored trees.
+      environment: from `compile_environment`.
+
+    Returns:
+      The unit: struct(arguments, tree, trees, path), where `tree` has the reached files.
+    """
+    path = mirror_path(source)
+    tree = ctx.actions.declare_directory("_cubinet/%s/scan/%s" % (ctx.label.name, path))
+    unit = json.encode({"unit": fields})
+    lines = argument_lines(ctx)
+    files = depset([source], transitive = [headers])
+    lines.add_all(files, map_each = _header_line)
+    indexes = [index.path for index in environment.indexes]
+    run_step(
+        ctx,
+        step = "compile.steps.scan",
+        mnemonic = "CudaScan",
+        message = "Scanning " + path,
+        arguments = environment.arguments + [unit, {"indexes": indexes, "output": tree.path}],
+        lines = lines,
+        inputs = depset(environment.indexes, transitive = [files]),
+        outputs = [tree],
+        tools = ctx.toolchains[CUDA_TOOLCHAIN].roots,
+    )
+    return struct(arguments = unit, tree = tree, trees = tuple(trees), path = path)
+
+def write_recipe(ctx, units, fields):
+    """Declares CudaKey.
+
+    Args:
+      ctx: the rule's.
+      units: from `scan`, in link order.
+      fields: the other fields of a `cubinet.core.recipe.Recipe`.
+
+    Returns:
+      The recipe.
+    """
+    recipe = ctx.actions.declare_file("_cubinet/%s/recipe.json" % ctx.label.name)
+    lines = argument_lines(ctx)
+    inputs = []
+    for unit in units:
+        indexes = {tree.root.path: tree.index.path for tree in unit.trees}
+        item = json.decode(unit.arguments) | {"indexes": indexes, "tree": unit.tree.path}
+        lines.add(json.encode({"units": [item]}))
+        inputs += [unit.tree] + [tree.index for tree in unit.trees]
+    run_step(
+        ctx,
+        step = "compile.steps.key",
+        mnemonic = "CudaKey",
+        message = "Computing the key of %{label}",
+        arguments = [{"output": recipe.path, "recipe": fields}],
+        lines = lines,
+        inputs = inputs,
+        outputs = [recipe],
+    )
+    return recipe

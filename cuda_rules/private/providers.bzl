@@ -1,0 +1,48 @@
+"""Every provider of cubinet's rules."""
+
+CudaLibraryInfo = provider(
+    doc = "What a `cuda_library` gives the targets that depend on it, transitively.",
+    fields = {
+        "archs": "list of str: the targets (`80`, `90a`) that it and its dependencies support.",
+        "defines": "depset of str: macros, as `NAME` or `NAME=VALUE`.",
+        "headers": "depset of File: headers that enter a compile only where it reaches them.",
+        "includes": "depset of str: folders searched with `-I`.",
+        "linkopts": "depset of tuple of str: each library's flags for the link.",
+        "quote_includes": "depset of str: folders searched for quoted includes.",
+        "system_includes": "depset of str: folders searched with `-isystem`.",
+        "trees": "depset of struct(root, index): vendored folders, which enter a compile whole.",
+        "units": "depset of struct(unit, compiled): sources that are compiled once for all users.",
+    },
+)
+
+KernelInfo = provider(
+    doc = "A `cuda_module` or `cuda_cubins`, as `kernel_wheels` packs it.",
+    fields = {
+        "artifacts": "list of struct(file, wheel, params, gencodes, python): what was compiled. " +
+                     "`wheel` is `jit_cache`, `jit_cache_sm90a` or `cubin`.",
+        "binding": "str: the binding, or empty for bare cubins.",
+        "facts": "dict: what a process needs to load the artifacts, as fields of the manifest.",
+        "files": "dict of str to File: plain files for the cubin wheel, by name.",
+        "name": "str: the name by which Python asks for it.",
+        "params": "dict of str to list: the values of each parameter.",
+        "recipe": "File: the recipe, from which the keys follow.",
+        "sources": "list of File: the scanned trees, which the JIT compiles.",
+        "supports": "list of str: the targets (`80`, `90a`) that it can be compiled for.",
+        "trees": "list of struct(root, index): the vendored folders that the JIT needs.",
+    },
+)
+
+GencodesInfo = provider(
+    doc = "The parsed value of `--cuda_archs`.",
+    fields = {"gencodes": "list of struct(name, target, source), in canonical order."},
+)
+
+FlagInfo = provider(
+    doc = "The value of a plain flag.",
+    fields = {"value": "str, or list of str."},
+)
+
+PartsInfo = provider(
+    doc = "Locked parts: toolkits, compilers, and the headers of bindings.",
+    fields = {"parts": "list of struct(name, root, index, facts). `facts` are the lock's."},
+)

@@ -1,0 +1,32 @@
+"""A repository whose `files` folder is a locked part."""
+
+def _impl(ctx):
+    python = ctx.which("python3")
+    if not python:
+        fail("cubinet installs its tools with python3 (3.10 or later) and pip; put it on PATH")
+    ctx.watch(ctx.attr.lock)
+    ctx.report_progress("Installing " + ctx.attr.lock.name.rpartition("/")[2].removesuffix(".json"))
+
+    # The part itself lies in the user's cache, so a new output base downloads nothing.
+    result = ctx.execute(
+        [python, "-B", "-m", "cubinet.provision", ctx.path(ctx.attr.lock), ctx.path("files")],
+        working_directory = str(ctx.path(ctx.attr._python).dirname),
+        quiet = False,
+        timeout = 3600,
+    )
+    if result.return_code:
+        fail("cannot install %s:\n%s" % (ctx.attr.lock, result.stderr))
+    ctx.watch(ctx.path("files").realpath)
+    build = ctx.read(ctx.attr.build_file) if ctx.attr.build_file else ctx.attr.build_text
+    ctx.file("BUILD.bazel", build)
+
+locked_repository = repository_rule(
+    doc = "Installs the conda and PyPI packages of a lock, each checked against its SHA-256.",
+    implementation = _impl,
+    attrs = {
+        "build_file": attr.label(doc = "The repository's BUILD file."),
+        "build_text": attr.string(doc = "The same, as text."),
+        "lock": attr.label(doc = "The lock.", mandatory = True),
+        "_python": attr.label(default = "//python:BUILD.bazel"),
+    },
+)

@@ -1,0 +1,89 @@
+"""kernel_wheels."""
+
+load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo", "KernelInfo")
+load("//cuda_rules/private:variants.bzl", "is_identifier")
+load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
+load("//cuda_rules/private/actions:object.bzl", "wheel_gencodes")
+load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_provider")
+load(":sources.bzl", "TOOLCHAINS")
+load(":wheel_runtime.bzl", "wheel_runtime")
+
+def _kernels(ctx):
+    labels, files = {}, {}
+    for target in ctx.attr.kernels:
+        kernel = target[KernelInfo]
+        if labels.setdefault(kernel.name, target.label) != target.label:
+            fail("%s and %s have one name; rename one" % (labels[kernel.name], target.label))
+        for name, file in kernel.files.items():
+            if files.setdefault(name, file) != file:
+                fail("%s and %s are both shipped as %s; rename one" % (files[name].path, file.path, name))
+    kernels = [target[KernelInfo] for target in ctx.attr.kernels]
+    return sorted(kernels, key = lambda kernel: kernel.name), files
+
+def _impl(ctx):
+    if not is_identifier(ctx.attr.package):
+        fail("`package` is %r, but must be the name that Python imports" % ctx.attr.package)
+    project = {
+        "extras": ctx.attr.extras,
+        "license": ctx.attr.license,
+        "package": ctx.attr.package,
+        "requires": ctx.attr.requires,
+        "size_limit_mb": ctx.attr.size_limit_mb,
+        "summary": ctx.attr.summary,
+        "version": ctx.attr._version[FlagInfo].value or ctx.attr.version,
+    }
+    kernels, files = _kernels(ctx)
+    facts = ctx.toolchains[CUDA_TOOLCHAIN].facts
+    wheels = {"library": pack_library(ctx, project, kernels, files)}
+    modules = [kernel for kernel in kernels if kernel.binding]
+    for wheel in wheel_gencodes(ctx.attr._archs[GencodesInfo].gencodes) if modules else []:
+        wheels[wheel] = pack_provider(ctx, project, wheel, modules, {}, facts)
+    cubins = [kernel for kernel in kernels if not kernel.binding]
+    if cubins:
+        wheels["cubin"] = pack_provider(ctx, project, "cubin", cubins, files, facts)
+    resources = depset(transitive = [kernel[OutputGroupInfo].resources for kernel in ctx.attr.kernels])
+    return [
+        DefaultInfo(files = depset(wheels.values())),
+        OutputGroupInfo(resources = resources, **{name: [file] for name, file in wheels.items()}),
+    ]
+
+_kernel_wheels = rule(
+    doc = "Packs kernels into wheels. Use the macro `kernel_wheels`.",
+    implementation = _impl,
+    attrs = {
+        "extras": attr.string_list_dict(doc = "The library wheel's optional requirements."),
+        "kernels": attr.label_list(doc = "`cuda_module` and `cuda_cubins` targets.", providers = [KernelInfo]),
+        "license": attr.string(doc = "An SPDX expression."),
+        "package": attr.string(doc = "The Python package, and the wheels' name.", mandatory = True),
+        "requires": attr.string_list(doc = "The library wheel's requirements besides cubinet."),
+        "size_limit_mb": attr.int(doc = "The most MiB that one wheel may have.", default = 2048),
+        "srcs": attr.label_list(doc = """The library wheel's Python files and data. Each keeps its
+path below its Bazel package.""", allow_files = True),
+        "strip_prefix": attr.string(doc = "A folder to remove from the start of those paths."),
+        "summary": attr.string(doc = "One line about the library."),
+        "version": attr.string(doc = "The version, unless `--wheel_version` is given.", mandatory = True),
+        "_archs": attr.label(default = "//cuda_rules:archs"),
+        "_version": attr.label(default = "//cuda_rules:wheel_version"),
+    },
+    toolchains = TOOLCHAINS,
+)
+
+def kernel_wheels(name, package, **kwargs):
+    """Packs the library, jit-cache, per-architecture jit-cache and cubin wheels.
+
+    Each wheel is also an output group: `library`, `jit_cache`, `jit_cache_sm90a`, `cubin`.
+
+    Args:
+      name: the target. A test or binary with `<name>.runtime` in its `data` loads the kernels
+        from its runfiles.
+      package: the Python package, and the wheels' name.
+      **kwargs: `version`, `kernels`, `srcs` and the rest; see docs/rules.md.
+    """
+    _kernel_wheels(name = name, package = package, **kwargs)
+    wheel_runtime(
+        name = name + ".runtime",
+        package = package,
+        wheels = name,
+        tags = ["manual"],
+        **{key: kwargs[key] for key in ["testonly", "visibility"] if key in kwargs}
+    )

@@ -1,0 +1,26 @@
+"""Builds cubinet's own wheel."""
+
+load("//cuda_rules/private:paths.bzl", "mirror_path")
+load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN", "run_step")
+
+def _impl(ctx):
+    folder = ctx.actions.declare_directory(ctx.label.name)
+    root = ctx.label.workspace_root + "/"
+    files = {mirror_path(file).removeprefix(root): file.path for file in ctx.files.srcs}
+    run_step(
+        ctx,
+        step = "pack.steps.project",
+        mnemonic = "SetuptoolsWheel",
+        message = "Packing %{label}",
+        arguments = [{"files": files, "output": folder.path}],
+        inputs = ctx.files.srcs,
+        outputs = [folder],
+    )
+    return [DefaultInfo(files = depset([folder]))]
+
+setuptools_wheel = rule(
+    doc = "A folder with the wheel of the pure-Python project at the repository's root.",
+    implementation = _impl,
+    attrs = {"srcs": attr.label_list(doc = "pyproject.toml and all it names.", allow_files = True)},
+    toolchains = [PYTHON_TOOLCHAIN],
+)

@@ -1,0 +1,106 @@
+"""The folder in which the compilers run.
+
+It holds the scanned files at their workspace paths, and links to the toolchain and vendored
+trees at fixed paths. Every command then names relative paths only, the same on any machine.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from cubinet.core.errors import CubinetError
+
+WORK = "_cubinet/work"
+
+
+class Mirror:
+    def __init__(self, root: str, mounts: Mapping[str, str], subject: str, path: str) -> None:
+        self.root = root
+        self.mounts = mounts
+        self.subject = subject
+        # Nothing is inherited: CPATH or NVCC_APPEND_FLAGS would change the output and not the key.
+        self.environment = {
+            "PATH": path,
+            "LC_ALL": "C",
+            "TZ": "UTC",
+            "SOURCE_DATE_EPOCH": "0",
+            "TMPDIR": WORK,
+            # cicc and gcc write $PWD into line and debug information.
+            "PWD": "/proc/self/cwd",
+        }
+
+    def __truediv__(self, path: str) -> str:
+        return os.path.join(self.root, path)
+
+    def write(self, path: str, text: str) -> None:
+        os.makedirs(os.path.dirname(self / path), exist_ok=True)
+        with open(self / path, "w", encoding="utf-8") as file:
+            file.write(text)
+        os.utime(self / path, (0, 0))
+
+    def link(self, path: str, target: str) -> str:
+        """Makes `target`, a path outside the mirror, appear at `path`."""
+        os.makedirs(os.path.dirname(self / path), exist_ok=True)
+        os.symlink(os.path.abspath(target), self / path)
+        return path
+
+    def copy_tree(self, tree: str) -> None:
+        paths = (os.path.join(at, name) for at, _, names in os.walk(tree) for name in names)
+        for number, path in enumerate(sorted(paths), start=1):
+            copy = self / os.path.relpath(path, tree)
+            os.makedirs(os.path.dirname(copy), exist_ok=True)
+            shutil.copyfile(path, copy)
+            # gcc's `#pragma once` takes two files with equal text and time to be one.
+            os.utime(copy, (number, number))
+
+    def take(self, path: str, output: str) -> None:
+        """Moves a result out."""
+        shutil.move(self / path, output)
+
+    def run(self, command: Sequence[str]) -> str:
+        """Runs a tool and returns what it printed."""
+        tool = os.path.basename(command[0])
+        try:
+            done = subprocess.run(
+                command,
+                cwd=self.root,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+            )
+        except OSError as error:
+            raise CubinetError(f"{self.subject}: cannot run {command[0]}: {error}") from None
+        if done.returncode == -signal.SIGKILL or (
+            done.returncode and "Killed signal terminated program" in done.stdout
+        ):
+            raise CubinetError(
+                f"{self.subject}: {tool} was killed, most likely for lack of memory. Lower "
+                "MAX_JOBS, or raise the target's `memory_mb` so that fewer jobs run beside it"
+            )
+        if done.returncode < 0:
+            cause = signal.strsignal(-done.returncode)
+            raise CubinetError(f"{self.subject}: {tool} died ({cause})\n{done.stdout}")
+        if done.returncode:
+            raise CubinetError(f"{self.subject}: {tool} failed\n{done.stdout.rstrip()}")
+        return done.stdout
+
+
+@contextmanager
+def enter(mounts: Mapping[str, str], subject: str, path: str) -> Iterator[Mirror]:
+    """A new mirror. `subject` starts every error, and `path` is the tools' PATH."""
+    with tempfile.TemporaryDirectory(prefix="cubinet-") as root:
+        mirror = Mirror(root, mounts, subject, path)
+        os.makedirs(mirror / WORK)
+        for at, target in mounts.items():
+            if not any(at.startswith(f"{other}/") for other in mounts):
+                mirror.link(at, target)
+        yield mirror

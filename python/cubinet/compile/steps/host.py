@@ -1,0 +1,50 @@
+"""CudaHost: one source to an object that has no device code in it.
+
+Arguments: those of `job`, and the output `object`. With device code, also `stub` (of the highest
+gencode) and the output `log`; other sources print their warnings here.
+"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from cubinet.compile import device, diagnostics, identity, job, nvcc, stub
+from cubinet.compile.mirror import WORK
+from cubinet.core import action
+from cubinet.core.errors import CubinetError
+
+
+def run(arguments: action.Arguments) -> None:
+    with job.enter(arguments, "host") as work:
+        plan = work.plan()
+        if work.unit.is_cuda:
+            log = work.read_source(plan["host-preprocess"]) + work.mirror.run(plan["cudafe++"])
+            name = nvcc.option(plan["cudafe++"], "--stub_file_name")
+            symbol = identity.fatbin_symbol(work.module_id)
+            work.mirror.write(f"{WORK}/{name}", _stub(work))
+            fatbin = nvcc.option(plan["cicc"], "--include_file_name")
+            work.mirror.write(f"{WORK}/{fatbin}", stub.fatbin_reference(symbol))
+            log += work.mirror.run(plan["host-compile"])
+        else:
+            log = work.read_source(plan["host-compile"])
+        work.mirror.take(nvcc.OBJECT, arguments["object"])
+    if work.unit.has_device_code:
+        Path(arguments["log"]).write_text(log, "utf-8")
+    else:
+        sys.stderr.write(diagnostics.merge({"host": log}))
+
+
+def _stub(work: job.Job) -> str:
+    if not work.unit.host_only:
+        return Path(work.arguments["stub"]).read_text("utf-8")
+    if names := stub.registered(device.compile_ptx(work, work.admitted[-1]).stub):
+        raise CubinetError(
+            f"{work.mirror.subject}: is listed in `host_only`, but has the device code "
+            f"{min(names)}. Take it out of `host_only`"
+        )
+    return ""
+
+
+if __name__ == "__main__":
+    action.main(run)

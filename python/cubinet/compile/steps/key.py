@@ -1,0 +1,29 @@
+"""CudaKey: writes a kernel's recipe, from which its keys follow.
+
+Arguments: `units` (each with `unit`, its scanned `tree`, and the `indexes` of its vendored
+trees), `recipe` (the other fields of a Recipe) and `output`.
+"""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from cubinet.core import action, keys
+from cubinet.core.recipe import Recipe, Unit
+
+
+def run(arguments: action.Arguments) -> None:
+    units = []
+    for item in arguments["units"]:
+        trees = {
+            tree: json.loads(Path(index).read_bytes())["digest"]
+            for tree, index in item["indexes"].items()
+        }
+        files = keys.digest_tree(item["tree"])
+        units.append(Unit(**{**item["unit"], "files": files, "trees": trees}))
+    Path(arguments["output"]).write_text(Recipe(units, **arguments["recipe"]).dumps())
+
+
+if __name__ == "__main__":
+    action.main(run)

@@ -1,0 +1,62 @@
+"""CudaScan: copies a source and the first-party headers that it may reach into a tree.
+
+Arguments: those of `job`, `headers` (each mirror path with its real one, the source's too),
+`indexes` (from CudaIndex) and `output`.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from cubinet.compile import job, reach
+from cubinet.core import action
+from cubinet.core.errors import InputError
+
+_OPTION = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include|-imacros|-D)(.*)", re.DOTALL)
+
+
+def run(arguments: action.Arguments) -> None:
+    with job.enter(arguments, "scan") as work:
+        unit = work.unit
+        command = work.plan()["host-preprocess" if unit.is_cuda else "host-compile"]
+    real: dict[str, str] = arguments["headers"]
+    vendored = tuple(f"{tree}/" for tree in unit.trees)
+    headers = {path for path in real if not path.startswith(vendored)}
+    folders, names, defines = [], [], []
+    for option, value in _options(command):
+        if option == "-D":
+            defines.append((value.partition("=")[0], value.partition("=")[2]))
+        elif option in ("-include", "-imacros"):
+            names.append(value)
+        else:
+            folders.append(value)
+    for index in arguments["indexes"]:
+        names += json.loads(Path(index).read_bytes())["names"]
+
+    def read(path: str) -> bytes:
+        return Path(real[path]).read_bytes()
+
+    os.makedirs(arguments["output"], exist_ok=True)
+    try:
+        for path in reach.closure(unit.source, headers, read, folders, names, defines) & headers:
+            copy = Path(arguments["output"], path)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(real[path], copy)
+    except IsADirectoryError as error:
+        raise InputError(f"{error.filename} is a folder; list its files with glob()") from None
+
+
+def _options(command: list[str]) -> Iterator[tuple[str, str]]:
+    words = iter(command)
+    for word in words:
+        if match := _OPTION.fullmatch(word):
+            yield match[1], match[2] or next(words, "")
+
+
+if __name__ == "__main__":
+    action.main(run)

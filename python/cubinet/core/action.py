@@ -1,0 +1,38 @@
+"""How a build action's Python program gets its arguments and reports failure."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from cubinet.core.errors import CubinetError
+
+Arguments = dict[str, Any]
+
+
+def merge(lines: Iterable[str]) -> Arguments:
+    """Each line is a JSON object, or `@FILE` with more lines. Lists and objects accumulate."""
+    merged: Arguments = {}
+    for line in lines:
+        if line.startswith("@"):
+            with open(line[1:], encoding="utf-8") as file:
+                fields = merge(file)
+        else:
+            fields = json.loads(line)
+        for name, value in fields.items():
+            if isinstance(value, list):
+                merged.setdefault(name, []).extend(value)
+            elif isinstance(value, dict):
+                merged.setdefault(name, {}).update(value)
+            else:
+                merged[name] = value
+    return merged
+
+
+def main(run: Callable[[Arguments], None]) -> None:
+    try:
+        run(merge(sys.argv[1:]))
+    except CubinetError as error:
+        sys.exit(f"cubinet: {error}")

@@ -1,0 +1,72 @@
+"""A library's name, version and metadata, as each of its wheels states them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from packaging.markers import Marker
+from packaging.metadata import Metadata, RawMetadata
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from cubinet.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Project:
+    """The attributes of `kernel_wheels`."""
+
+    package: str
+    version: str
+    summary: str
+    license: str
+    requires: list[str]
+    extras: dict[str, list[str]]
+    size_limit_mb: int
+
+    def library_metadata(self) -> Metadata:
+        requires = [_requirement(text) for text in ["cubinet", *self.requires]]
+        for extra, texts in self.extras.items():
+            requires += [_requirement(text, canonicalize_name(extra)) for text in texts]
+        fields: RawMetadata = {"requires_dist": requires, "provides_extra": list(self.extras)}
+        return self._metadata(self.package, self._version(), self.summary, fields)
+
+    def provider_metadata(self, wheel: str, cuda: str) -> Metadata:
+        """A provider requires nothing: keys, not versions, decide whether it fits."""
+        version = self._version()
+        local = f"{'.' if version.local else '+'}cu{cuda.replace('.', '')}"
+        summary = f"Kernels of {self.package}, prebuilt with CUDA {cuda}"
+        return self._metadata(f"{self.package}_{wheel}", Version(f"{version}{local}"), summary, {})
+
+    def _version(self) -> Version:
+        try:
+            return Version(self.version)
+        except InvalidVersion:
+            raise InputError(
+                f"{self.version!r} is not a wheel version; write it as 1.2.0, 1.2.0rc1 or "
+                "1.2.0.dev3+abc"
+            ) from None
+
+    def _metadata(self, name: str, version: Version, summary: str, own: RawMetadata) -> Metadata:
+        fields: RawMetadata = {"metadata_version": "2.4", "name": name, "version": str(version)}
+        if summary:
+            fields["summary"] = summary.strip()
+        if self.license:
+            fields["license_expression"] = self.license
+        try:
+            return Metadata.from_raw(fields | own)
+        except Exception as group:
+            causes = "; ".join(map(str, getattr(group, "exceptions", [group])))
+            raise InputError(f"fix the attributes of kernel_wheels: {causes}") from None
+
+
+def _requirement(text: str, extra: str = "") -> str:
+    try:
+        requirement = Requirement(text.strip())
+    except InvalidRequirement as error:
+        raise InputError(f"{text!r} is not a requirement such as torch>=2.10: {error}") from None
+    if extra:
+        own = f"({requirement.marker}) and " if requirement.marker else ""
+        requirement.marker = Marker(f"{own}extra == {extra!r}")
+    return str(requirement)

@@ -1,0 +1,64 @@
+"""CudaWheel for the library: its Python code, the index of its kernels, and the JIT's sources.
+
+Arguments: `project`, `members` (each path in the wheel with its file), `files` (plain files, by
+name), `kernels` (each with `name`, `params`, `recipe`, `sources` and `supports`) and `output`.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from cubinet.core import action, keys, manifest
+from cubinet.core.errors import InputError
+from cubinet.core.recipe import Recipe
+from cubinet.pack import archive
+from cubinet.pack.project import Project
+
+
+def run(arguments: action.Arguments) -> None:
+    project = Project(**arguments["project"])
+    metadata = project.library_metadata()
+    package = project.package
+    members: archive.Members = {name: Path(file) for name, file in arguments["members"].items()}
+    if members and not any(name.startswith(f"{package}/") for name in members):
+        raise InputError(
+            f"no file of `srcs` lies in {package}/ (the first is {min(members)}); set "
+            "`strip_prefix` to the folder that holds the package"
+        )
+    members.setdefault(f"{package}/__init__.py", b"")
+    own: archive.Members = {}
+    trees: dict[str, str] = {}
+    records: list[manifest.Kernel | manifest.File] = [
+        _add_kernel(kernel, own, trees) for kernel in arguments["kernels"]
+    ]
+    for digest, root in trees.items():
+        for path in keys.digest_tree(root):
+            own[f"{manifest.TREES}/{digest}/{path}"] = Path(root, path)
+    for name, file in sorted(arguments["files"].items()):
+        records.append(manifest.File(name, keys.digest_file(file)))
+    header = {"package": package, "version": str(metadata.version)}
+    own[manifest.INDEX] = manifest.dumps(header, records)
+    members.update({f"{package}/{name}": content for name, content in own.items()})
+    entry_points = {manifest.LIBRARY_GROUP: {package: package}}
+    archive.write(
+        arguments["output"], metadata, "any", members, entry_points, project.size_limit_mb
+    )
+
+
+def _add_kernel(
+    kernel: dict[str, Any], members: archive.Members, trees: dict[str, str]
+) -> manifest.Kernel:
+    recipe = Recipe.loads(Path(kernel["recipe"]).read_bytes())
+    members[f"{manifest.RECIPES}/{kernel['name']}.json"] = Path(kernel["recipe"])
+    for unit, scanned in zip(recipe.units, kernel["sources"], strict=True):
+        for path, digest in unit.files.items():
+            members[f"{manifest.SOURCES}/{digest}"] = Path(scanned, path)
+        trees.update({digest: root for root, digest in unit.trees.items()})
+    return manifest.Kernel(
+        kernel["name"], recipe.binding, recipe.key, kernel["params"], kernel["supports"]
+    )
+
+
+if __name__ == "__main__":
+    action.main(run)

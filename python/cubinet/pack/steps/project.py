@@ -1,0 +1,34 @@
+"""SetuptoolsWheel: builds a project's wheel. Arguments: `files` (by path) and `output`."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from setuptools import build_meta
+
+from cubinet.core import action
+
+# The earliest time that a zip file can hold.
+_1980 = "315532800"
+
+
+def run(arguments: action.Arguments) -> None:
+    output = os.path.abspath(arguments["output"])
+    os.environ["SOURCE_DATE_EPOCH"] = _1980
+    os.umask(0o022)
+    with tempfile.TemporaryDirectory() as root:
+        for path, file in arguments["files"].items():
+            Path(root, path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, Path(root, path))
+        os.chdir(root)
+        with contextlib.redirect_stdout(io.StringIO()):
+            build_meta.build_wheel(output)
+
+
+if __name__ == "__main__":
+    action.main(run)

@@ -1,0 +1,51 @@
+"""Turns unpacked packages into the tree that actions see."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cubinet.provision.lockfile import Lock
+
+
+def merge(package: Path, prefix: Path) -> None:
+    """Moves a package's files into a prefix, where links between packages resolve."""
+    for path in _files(package):
+        if not path.startswith("info/"):
+            (prefix / path).parent.mkdir(parents=True, exist_ok=True)
+            os.replace(package / path, prefix / path)
+
+
+def select(lock: Lock, prefix: Path, target: Path) -> None:
+    """Fills `target` with the kept files. It has no symbolic links, so it can be sent anywhere."""
+    keep, drop = _matcher(lock.keep), _matcher(lock.drop)
+    target.mkdir()
+    for path in _files(prefix):
+        if keep.match(path) and not drop.match(path) and (prefix / path).is_file():
+            start = next((start for start in lock.move if path.startswith(start)), "")
+            kept = target / (lock.move.get(start, "") + path.removeprefix(start))
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            os.link((prefix / path).resolve(), kept)
+            if kept.suffix == ".pyc":
+                _trust_bytecode(kept)
+
+
+def _trust_bytecode(path: Path) -> None:
+    """Marks bytecode as unchecked (PEP 552), since file times do not reach a remote worker."""
+    with path.open("r+b") as file:
+        file.seek(4)
+        file.write((1).to_bytes(12, "little"))
+
+
+def _matcher(globs: list[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)")
+
+
+def _files(root: Path) -> Iterator[str]:
+    for folder, folders, names in list(os.walk(root)):
+        links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
+        for name in names + links:
+            yield os.path.relpath(os.path.join(folder, name), root)

@@ -1,0 +1,54 @@
+"""A lock: the exact packages of one part, and which of their files the part keeps."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cubinet.core import keys
+from cubinet.core.errors import FormatError
+
+FORMAT = 1
+LOCKS = Path(__file__).parent / "locks"
+
+
+@dataclass(frozen=True)
+class Lock:
+    channel: str = "conda-forge"
+    specs: list[str] = field(default_factory=list)
+    """What `tools/lock` solves, with dependencies, to fill `conda`."""
+    only: list[str] = field(default_factory=lambda: ["*"])
+    """Globs for the names of the solved packages that are worth a download."""
+    conda: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each `subdir/name-version-build.conda`."""
+    pypi: dict[str, list[str]] = field(default_factory=dict)
+    """The SHA-256 of the wheels of each `name==version`. They unpack into `site-packages`."""
+    keep: list[str] = field(default_factory=lambda: ["*"])
+    drop: list[str] = field(default_factory=list)
+    move: dict[str, str] = field(default_factory=dict)
+    """Replaces the start of a kept path."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What the rules and the JIT need to know of the part: versions, and where its tools lie."""
+
+    @classmethod
+    def read(cls, path: Path) -> Lock:
+        try:
+            fields = json.loads(path.read_bytes())
+            if (version := fields.pop("format")) != FORMAT:
+                raise FormatError(f"{path} has format {version}, not {FORMAT}; upgrade cubinet")
+            return cls(**fields)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise FormatError(f"{path} is not a lock ({error!r}); see docs/toolchains.md") from None
+
+    def write(self, path: Path) -> None:
+        blank = asdict(Lock())
+        fields = {name: value for name, value in asdict(self).items() if value != blank[name]}
+        channel = {"channel": self.channel} if self.conda else {}
+        path.write_text(json.dumps({"format": FORMAT, **channel, **fields}, indent=2) + "\n")
+
+    @property
+    def digest(self) -> str:
+        """Changes with anything that changes the installed files."""
+        return keys.digest_value([self.conda, self.pypi, self.keep, self.drop, self.move])

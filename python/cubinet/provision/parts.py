@@ -1,0 +1,86 @@
+"""Installs parts into the cache. A part's folder appears whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from cubinet import settings
+from cubinet.core.errors import CubinetError
+from cubinet.provision.lockfile import LOCKS, Lock
+
+
+def builtin(name: str) -> tuple[Path, Lock]:
+    """Installs one of cubinet's own locks, such as `cuda-13.0`."""
+    path = LOCKS / f"{name}.json"
+    return install(path), Lock.read(path)
+
+
+def install(lock_path: Path) -> Path:
+    """The folder of the part that a lock describes, installed now unless it is there."""
+    lock = Lock.read(lock_path)
+    target = _folder(lock_path, lock)
+    if not target.exists():
+        try:
+            use_installer()
+            _install(lock, lock_path.stem, target)
+        except OSError as error:
+            raise CubinetError(
+                f"cannot install {target}: {error}. Set CUBINET_CACHE_DIR to a writable folder "
+                "with 3 GB free"
+            ) from error
+    return target
+
+
+def use_installer() -> None:
+    """Makes the pinned conda client and file lock importable.
+
+    No lock can be taken before this, so racing processes each unpack, and one rename wins.
+    """
+    from cubinet.provision import pypi
+
+    path = LOCKS / "installer.json"
+    lock = Lock.read(path)
+    target = _folder(path, lock)
+    if not target.exists():
+        print("cubinet: installing the conda client", file=sys.stderr, flush=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".installer") as scratch:
+            pypi.unpack(lock.pypi, Path(scratch, "files"))
+            with contextlib.suppress(OSError):
+                Path(scratch, "files").rename(target)
+    if str(target) not in sys.path:
+        sys.path.insert(0, str(target))
+
+
+def _folder(lock_path: Path, lock: Lock) -> Path:
+    return settings.cache_dir() / "parts" / f"{lock_path.stem}-{lock.digest[:16]}"
+
+
+def _install(lock: Lock, label: str, target: Path) -> None:
+    from filelock import FileLock
+
+    from cubinet.provision import conda, layout, pypi
+
+    with FileLock(target.with_name(f".{target.name}.lock")):
+        if target.exists():
+            return
+        # The name is fixed, so that the next run clears what an interrupted one left.
+        scratch = target.with_name(f".{target.name}.partial")
+        shutil.rmtree(scratch, ignore_errors=True)
+        prefix = scratch / "prefix"
+        prefix.mkdir(parents=True)
+        print(f"cubinet: installing {label} into {target.parent}", file=sys.stderr, flush=True)
+        try:
+            for package in conda.unpack(lock, scratch, label):
+                layout.merge(package, prefix)
+            if lock.pypi:
+                pypi.unpack(lock.pypi, scratch / "wheels" / "site-packages")
+                layout.merge(scratch / "wheels", prefix)
+            layout.select(lock, prefix, scratch / "part")
+            (scratch / "part").rename(target)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)

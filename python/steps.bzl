@@ -1,0 +1,36 @@
+"""The files that each action runs. No other Python file is part of its cache key.
+
+`cubinet/__init__.py` is in no list: it belongs to the loader, and in an action `cubinet` is a
+namespace package.
+"""
+
+_CORE = ["core/action.py", "core/errors.py"]
+_RECIPE = ["core/keys.py", "core/recipe.py"]
+_NVCC = _RECIPE + ["core/gencodes.json", "core/gencodes.py"] + [
+    "compile/%s.py" % name
+    for name in ["flags", "identity", "mirror", "nvcc", "params", "toolchain"]
+]
+_JOB = _NVCC + ["compile/includes.py", "compile/job.py", "compile/reads.py"]
+_DEVICE = _JOB + ["compile/device.py", "compile/stub.py"]
+_WHEEL = _RECIPE + ["core/manifest.py", "pack/archive.py", "pack/project.py"]
+
+_IMPORTS = {
+    "compile.steps.cubin": _JOB,
+    "compile.steps.fatbin": _JOB + ["compile/diagnostics.py", "compile/stub.py"],
+    "compile.steps.host": _DEVICE + ["compile/diagnostics.py"],
+    "compile.steps.index": ["compile/includes.py", "core/keys.py"],
+    "compile.steps.key": _RECIPE,
+    "compile.steps.link": _NVCC + ["compile/symbols.py", "compile/glue/pybind11.cc", "compile/glue/torch.cc"],
+    "compile.steps.ptx": _DEVICE,
+    "compile.steps.scan": _JOB + ["compile/reach.py"],
+    "compile.steps.warnings": ["compile/diagnostics.py"],
+    "pack.steps.library": _WHEEL,
+    "pack.steps.project": [],
+    "pack.steps.provider": _WHEEL,
+    "pack.steps.unpack": [],
+}
+
+STEPS = {
+    step: ["cubinet/" + path for path in _CORE + imports + [step.replace(".", "/") + ".py"]]
+    for step, imports in _IMPORTS.items()
+}
