@@ -11,10 +11,10 @@ def compile_device(ctx, job, environment):
       environment: from `compile_environment`.
 
     Returns:
-      struct(images, stubs, logs, resources): dicts of File. `stubs` go by PTX target, and the
+      struct(images, stubs, logs): dicts of File. `stubs` go by PTX target, and the
       others by gencode.
     """
-    device = struct(images = {}, stubs = {}, logs = {}, resources = {})
+    device = struct(images = {}, stubs = {}, logs = {})
     ptx = {}
     for gencode in job.gencodes:
         if gencode.source not in ptx:
@@ -58,5 +58,5 @@ def _cubin(ctx, job, gencode, ptx, device):
         outputs = files.values(),
     )
     device.logs[name] = files["log"]
-    device.resources[name] = files["resources"]
+    job.records.append(files["resources"])
     return files["cubin"]

@@ -3,6 +3,9 @@
 load(":environment.bzl", "CUDA_TOOLCHAIN")
 load(":python.bzl", "run_step")
 
+# Enough for a source with CUB or torch headers. CUTLASS kernels need the `memory_mb` attribute.
+_MEMORY_MB = {"cubin": 512, "fatbin": 0, "host": 1024, "ptx": 1024}
+
 def new_job(ctx, unit, variant, gencodes):
     """Bundles the arguments that do not change from step to step.
 
@@ -13,7 +16,7 @@ def new_job(ctx, unit, variant, gencodes):
       gencodes: what the unit is compiled for.
 
     Returns:
-      The job, for `output` and `run_job`.
+      The job, for `output` and `run_job`. Its `records` collect the files that reports read.
     """
     arguments = {"params": variant.params}
     if ctx.attr.true_arch_list:
@@ -24,6 +27,7 @@ def new_job(ctx, unit, variant, gencodes):
         folder = "_cubinet/%s/variants/%s/%s/" % (ctx.label.name, variant.name, unit.path),
         title = unit.path + (" " + variant.name if variant.params else ""),
         arguments = [unit.arguments, json.encode(arguments)],
+        records = [],
     )
 
 def output(ctx, job, name):
@@ -49,7 +53,7 @@ def run_job(ctx, job, step, mnemonic, what, arguments, inputs, outputs, environm
     if environment:
         arguments = arguments | {"tree": job.unit.tree.path}
         inputs = inputs + [job.unit.tree]
-    run_step(
+    usage = run_step(
         ctx,
         step = "compile.steps." + step,
         mnemonic = mnemonic,
@@ -59,4 +63,7 @@ def run_job(ctx, job, step, mnemonic, what, arguments, inputs, outputs, environm
         inputs = inputs,
         outputs = outputs,
         tools = environment.tools if environment else toolchain.roots,
+        memory_mb = _MEMORY_MB[step] and (ctx.attr.memory_mb or _MEMORY_MB[step]),
     )
+    if usage:
+        job.records.append(usage)

@@ -29,12 +29,12 @@ def compile_object(ctx, job, has_device_code, environment, host_environments):
       host_environments: for each host pass, by Python version or by "".
 
     Returns:
-      struct(objects, fatbins, resources). `objects` go by the keys of `host_environments`, and
-      `fatbins` by wheel. All are tuples of pairs, so that they can enter a depset.
+      struct(objects, fatbins, records). `objects` pairs each key of `host_environments` with its
+      File, and `fatbins` each wheel. All are tuples, so that they can enter a depset.
     """
     if not has_device_code:
         objects = [(tag, _host(ctx, job, tag, env, None)[0]) for tag, env in host_environments.items()]
-        return struct(objects = tuple(objects), fatbins = (), resources = ())
+        return struct(objects = tuple(objects), fatbins = (), records = tuple(job.records))
     device = compile_device(ctx, job, environment)
 
     # This path names no gencode, so the host object stays cached when the highest one changes.
@@ -48,7 +48,7 @@ def compile_object(ctx, job, has_device_code, environment, host_environments):
     return struct(
         objects = tuple(objects),
         fatbins = tuple(fatbins.items()),
-        resources = tuple(device.resources.items()),
+        records = tuple(job.records),
     )
 
 def _host(ctx, job, tag, environment, stub):

@@ -2,7 +2,7 @@
 
 PYTHON_TOOLCHAIN = Label("//cuda_rules:python_toolchain_type")
 
-def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [], lines = None):
+def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [], lines = None, memory_mb = 0):
     """Declares the action.
 
     Args:
@@ -16,9 +16,18 @@ def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [
       outputs: list of File.
       tools: the locked parts that the step runs or reads.
       lines: an Args with further arguments, for lists too long for a command line.
+      memory_mb: what a compile may need. Such an action also records what it did use.
+
+    Returns:
+      That record, or None. It varies from run to run, so no action may read it.
     """
     python = ctx.toolchains[PYTHON_TOOLCHAIN]
     module = "cubinet." + step
+    usage, resources = None, {}
+    if memory_mb:
+        usage = ctx.actions.declare_file(outputs[0].basename + ".usage", sibling = outputs[0])
+        arguments, outputs = arguments + [{"usage": usage.path}], outputs + [usage]
+        resources = {"resources:cpu:1": "", "resources:memory:%d" % memory_mb: ""}
     encoded = [item if type(item) == "string" else json.encode(item) for item in arguments]
     ctx.actions.run(
         executable = python.interpreter,
@@ -29,8 +38,10 @@ def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [
         tools = tools + [python.files[step]],
         mnemonic = mnemonic,
         progress_message = message,
+        execution_requirements = resources,
         toolchain = PYTHON_TOOLCHAIN,
     )
+    return usage
 
 def argument_lines(ctx):
     """An Args for `run_step`, in which each entry is a JSON object.

@@ -37,7 +37,7 @@ def _impl(ctx):
     environment = compile_environment(ctx, trees = trees)
     unit = scan_sources(ctx, [ctx.file.src], info, environment)[ctx.file.src]
     gencodes = built_gencodes(ctx, info)
-    artifacts, resources, warnings = [], [], []
+    artifacts, records, warnings = [], [], []
     for variant in prebuilt_variants(ctx) if gencodes else []:
         job = new_job(ctx, unit, variant, gencodes)
         device = compile_device(ctx, job, environment)
@@ -45,11 +45,11 @@ def _impl(ctx):
             struct(file = file, wheel = "cubin", params = variant.params, gencodes = [name], python = "")
             for name, file in device.images.items()
         ]
-        resources += device.resources.values()
+        records += job.records
         warnings.append(_show_warnings(ctx, job, device.logs))
     return [
         DefaultInfo(files = depset([artifact.file for artifact in artifacts])),
-        OutputGroupInfo(resources = resources, _validation = warnings),
+        OutputGroupInfo(records = records, _validation = warnings),
         KernelInfo(
             name = ctx.label.name,
             artifacts = artifacts,

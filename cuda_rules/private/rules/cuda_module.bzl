@@ -66,7 +66,7 @@ def _impl(ctx):
         "linkopts": [flag for flags in reversed(info.linkopts.to_list()) for flag in flags],
     })
     gencodes = built_gencodes(ctx, info)
-    artifacts, resources = [], []
+    artifacts, records = [], []
     for variant in prebuilt_variants(ctx) if gencodes else []:
         compiled = []
         for source, unit in own.items():
@@ -74,12 +74,12 @@ def _impl(ctx):
             device = has_device_code(ctx, source)
             compiled.append(compile_object(ctx, job, device, environment, host_environments))
         compiled += [item.compiled for item in shared]
-        resources += [file for item in compiled for _, file in item.resources]
+        records += [file for item in compiled for file in item.records]
         for python in host_environments:
             artifacts += _link_variant(ctx, recipe, variant, compiled, python, gencodes)
     return [
         DefaultInfo(files = depset([a.file for a in artifacts if a.wheel == "jit_cache"])),
-        OutputGroupInfo(resources = resources),
+        OutputGroupInfo(records = records),
         KernelInfo(
             name = ctx.label.name,
             artifacts = artifacts,

@@ -41,10 +41,10 @@ def _impl(ctx):
     cubins = [kernel for kernel in kernels if not kernel.binding]
     if cubins:
         wheels["cubin"] = pack_provider(ctx, project, "cubin", cubins, files, facts)
-    resources = depset(transitive = [kernel[OutputGroupInfo].resources for kernel in ctx.attr.kernels])
+    records = depset(transitive = [kernel[OutputGroupInfo].records for kernel in ctx.attr.kernels])
     return [
         DefaultInfo(files = depset(wheels.values())),
-        OutputGroupInfo(resources = resources, **{name: [file] for name, file in wheels.items()}),
+        OutputGroupInfo(records = records, **{name: [file] for name, file in wheels.items()}),
     ]
 
 _kernel_wheels = rule(

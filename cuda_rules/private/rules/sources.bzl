@@ -19,6 +19,7 @@ COMPILE_ATTRS = {
     "hdrs": attr.label_list(doc = "Headers, of any extension.", allow_files = True),
     "host_copts": attr.string_list(doc = "Host compiler flags for this target's sources."),
     "includes": attr.string_list(doc = "`-I` folders, relative to the package."),
+    "memory_mb": attr.int(doc = "The memory that one compile of this target needs, if unusual."),
     "system_includes": attr.string_list(doc = "`-isystem` folders, relative to the package."),
     "true_arch_list": attr.bool(doc = """Whether `__CUDA_ARCH_LIST__` is the build's own list, for
 code outside CCCL that reads it. Any change of `--cuda_archs` then recompiles this target."""),

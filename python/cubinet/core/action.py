@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import resource
 import sys
+import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -32,7 +34,20 @@ def merge(lines: Iterable[str]) -> Arguments:
 
 
 def main(run: Callable[[Arguments], None]) -> None:
+    """Runs a step. With the argument `usage`, records there what the step's tools used."""
+    arguments = merge(sys.argv[1:])
+    start = time.monotonic()
     try:
-        run(merge(sys.argv[1:]))
+        run(arguments)
     except CubinetError as error:
         sys.exit(f"cubinet: {error}")
+    if "usage" in arguments:
+        tools = resource.getrusage(resource.RUSAGE_CHILDREN)
+        usage = {
+            "format": 1,
+            "seconds": round(time.monotonic() - start, 3),
+            "cpu_seconds": round(tools.ru_utime + tools.ru_stime, 3),
+            "peak_bytes": tools.ru_maxrss * 1024,
+        }
+        with open(arguments["usage"], "w") as file:
+            json.dump(usage, file)
