@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from cubinet.core.errors import InputError
-from cubinet.loader import bindings, driver, fit
+from cubinet.loader import bindings, driver, dynamo, fit
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.errors import EntryError, NoArtifactError
 from cubinet.loader.host import Host
@@ -37,6 +37,8 @@ class Library:
 
         It is a `torch.ops` namespace, an extension module, a tvm-ffi module or a `ctypes.CDLL`.
         """
+        if dynamo.tracing():
+            return dynamo.load(self, name, params)
         values = params.values()
         # The types are there because True, 1 and 1.0 are equal.
         call = (self._mixed and driver.current_arch(), name, *params, *values, *map(type, values))

@@ -88,3 +88,8 @@ def shared_store() -> bool:
 def has_runfiles() -> bool:
     """Whether Bazel started this process."""
     return bool(_text("RUNFILES_DIR") or _text("RUNFILES_MANIFEST_FILE"))
+
+
+def cuda_home() -> str | None:
+    """The CUDA toolkit that the user chose."""
+    return _text("CUDA_HOME") or _text("CUDA_PATH") or None

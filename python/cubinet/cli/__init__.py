@@ -20,6 +20,9 @@ COMMANDS = {
     "archs": ("archs", "print a gencode list in canonical form"),
     "list": ("listing", "show installed libraries, their kernels and their providers"),
     "verify": ("verify", "check every installed artifact of a library"),
+    "doctor": ("doctor", "show this machine, and what each kernel would load and why"),
+    "prefetch": ("prefetch", "fill the store with all that a library can ask for"),
+    "prune": ("prune", "bound the store by age and size"),
 }
 
 

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from cubinet.core.errors import InputError
 from cubinet.loader import sites
 
 
@@ -16,10 +17,13 @@ def add_packages(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def packages(args: argparse.Namespace) -> list[str]:
+def packages(args: argparse.Namespace, *, required: bool = False) -> list[str]:
     """Also takes a library's name as pip spells it."""
     names = [name.strip().rstrip("/").replace("-", "_") for name in args.packages]
-    return list(dict.fromkeys(names)) or sites.libraries()
+    names = list(dict.fromkeys(names)) or sites.libraries()
+    if required and not names:
+        raise InputError("no kernel library is installed; install one's wheel")
+    return names
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from cubinet.cli import options
-from cubinet.core.errors import InputError
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.inventory import check_sources, holdings
 from cubinet.loader.provider import damage
@@ -19,9 +18,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    libraries = [_library(Catalog(package)) for package in options.packages(args)]
-    if not libraries:
-        raise InputError("no kernel library is installed; install one's wheel")
+    libraries = [_library(Catalog(package)) for package in options.packages(args, required=True)]
     ok = not any(library["problems"] for library in libraries)
     options.show(args, {"ok": ok, "libraries": libraries}, _lines)
     return 0 if ok else 1

@@ -1,13 +1,10 @@
 """Gencodes, and the devices that each one runs on."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from cubinet.core.errors import InputError
 
@@ -42,8 +39,7 @@ def dotted(arch: int) -> str:
     return f"{arch // 10}.{arch % 10}"
 
 
-@dataclass(frozen=True)
-class Gencode:
+class Gencode(NamedTuple):
     """One image: a cubin (`sm_90a`) or PTX (`compute_90`). Architectures are numbers like 90."""
 
     arch: int
@@ -51,7 +47,7 @@ class Gencode:
     ptx: bool = False
 
     @classmethod
-    def from_name(cls, name: str) -> Gencode:
+    def from_name(cls, name: str) -> "Gencode":
         """Reads a canonical name. What users type goes through `gencode_list.parse`."""
         kind, _, target = name.partition("_")
         suffix = target.lstrip("0123456789")

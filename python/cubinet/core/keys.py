@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 from collections.abc import Mapping
@@ -18,11 +17,15 @@ def canonical(value: object) -> str:
 
 def digest_value(value: object) -> str:
     """The SHA-256 of a value's canonical JSON."""
+    import hashlib  # Loads OpenSSL, which importing a kernel library need not wait for.
+
     return hashlib.sha256(canonical(value).encode()).hexdigest()
 
 
 def digest_file(path: str | os.PathLike[str]) -> str:
     """The SHA-256 of a file's bytes."""
+    import hashlib
+
     digest = hashlib.sha256()
     with open(path, "rb", buffering=0) as file:
         while block := file.read(1 << 18):

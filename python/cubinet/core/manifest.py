@@ -1,15 +1,13 @@
 """The index of a library wheel and the manifest of a provider wheel.
 
 Both are JSON Lines: a header, then one canonical record a line. A reader finds one record
-among thousands by searching the bytes, and parses only that line.
+among thousands by searching the bytes, and parses only that line. Records are named tuples,
+since importing `dataclasses` takes longer than a whole first load.
 """
-
-from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from cubinet.core import keys
 from cubinet.core.errors import FormatError
@@ -49,8 +47,7 @@ def check_digest(digest: str) -> None:
         raise FormatError(f"{digest!r} is not a SHA-256 of 64 hexadecimal digits")
 
 
-@dataclass(frozen=True)
-class Kernel:
+class Kernel(NamedTuple):
     """A line of the index: one `cuda_module` or `cuda_cubins`."""
 
     kernel: str
@@ -62,13 +59,12 @@ class Kernel:
     supports: list[str]
     """The targets (`80`, `90a`) that its sources can be compiled for."""
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         check_path(self.kernel)
         check_digest(self.recipe)
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     """A line of the index: a header or other plain file that the library can ask for."""
 
     file: str
@@ -76,13 +72,12 @@ class File:
     url: str = ""
     """Where a third party serves it. It is tried after the mirrors."""
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         check_path(self.file)
         check_digest(self.sha256)
 
 
-@dataclass(frozen=True)
-class Artifact:
+class Artifact(NamedTuple):
     """A line of a manifest: one file of a provider."""
 
     path: str
@@ -92,18 +87,18 @@ class Artifact:
     key: str = ""
     """The variant's key. This and the fields below are empty for a plain file."""
     kernel: str = ""
-    params: dict[str, keys.Value] = field(default_factory=dict)
+    params: dict[str, keys.Value] = {}  # noqa: RUF012
     binding: str = ""
-    gencodes: list[str] = field(default_factory=list)
+    gencodes: list[str] = []  # noqa: RUF012
     cuda: str = ""
     machine: str = ""
     glibc: str = ""
     python: str = ""
     """`3.12` for a pybind11 module."""
-    requires: dict[str, str] = field(default_factory=dict)
+    requires: dict[str, str] = {}  # noqa: RUF012
     """The oldest usable version of each distribution, such as torch."""
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         check_path(self.path)
         check_digest(self.sha256)
 
@@ -113,7 +108,10 @@ _MARKS = {Kernel: b'"recipe":"', File: b'{"file":"', Artifact: b'"sha256":"'}
 
 
 def dumps(header: dict[str, Any], records: Iterable[Kernel | File | Artifact]) -> bytes:
-    lines = [{"format": FORMAT, **header}, *map(asdict, records)]
+    lines = [{"format": FORMAT, **header}]
+    for record in records:
+        record.check()
+        lines.append(record._asdict())
     return "".join(keys.canonical(line) + "\n" for line in lines).encode()
 
 
@@ -133,6 +131,12 @@ class Listing:
         if not data.endswith(b"\n"):
             raise FormatError(f"{origin} is cut short; reinstall its wheel")
 
+    @property
+    def digest(self) -> str:
+        import hashlib
+
+        return hashlib.sha256(self._data).hexdigest()
+
     def all(self, kind: type[Record]) -> Iterator[Record]:
         """Every record of a kind."""
         return self._records(kind, _MARKS[kind])
@@ -150,9 +154,11 @@ class Listing:
             line = self._data[self._data.rfind(b"\n", 0, hit) + 1 : end]
             if _MARKS[kind] in line:
                 try:
-                    yield kind(**self._fields(line))
+                    record = kind(**self._fields(line))
+                    record.check()
                 except (TypeError, AttributeError) as error:
                     raise self._damaged(error) from error
+                yield record
 
     def _fields(self, line: bytes) -> dict[str, Any]:
         try:

@@ -1,5 +1,5 @@
 """Finds, verifies and enters built artifacts.
 
-A load from a wheel is on every worker's start-up path. Modules that it does not need, such as
-`pathlib`, the store and the HTTP client, are imported by the functions that do.
+This is on every worker's start-up path. What is slow to import (`ctypes`, `pathlib`, the store,
+the HTTP client) is therefore imported by the functions that need it.
 """

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import sys
 from _thread import RLock
@@ -59,6 +58,8 @@ def enter(found: Found) -> Any:
 
 
 def _c(path: str, namespace: str) -> Any:
+    import ctypes
+
     return ctypes.CDLL(path, ctypes.RTLD_LOCAL)
 
 

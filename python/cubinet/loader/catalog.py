@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from functools import cached_property
 
 from cubinet import settings
 from cubinet.core import manifest
@@ -25,7 +26,6 @@ class Catalog:
         self.folder = sites.library_folder(package)
         self.index = read_listing(os.path.join(self.folder, manifest.INDEX))
         self.version: str = self.index.header.get("version", "")
-        self.pins: list[str] = self.index.header.get("manifests", [])
         self.unreadable: list[PassedOver] = []
         """The installed providers whose manifests were refused."""
         root = sites.runfiles(package)
@@ -41,6 +41,13 @@ class Catalog:
     @property
     def mirrors(self) -> list[str]:
         return list(dict.fromkeys([*settings.mirrors(), *self.index.header.get("mirrors", [])]))
+
+    @cached_property
+    def pins(self) -> list[str]:
+        """The digests of the manifests that the index pins and no installed provider has."""
+        pins = self.index.header.get("manifests", [])
+        installed = {provider.listing.digest for provider in self.providers} if pins else ()
+        return [pin for pin in pins if pin not in installed]
 
     def kernel(self, name: str) -> Kernel:
         for kernel in self.index.find(Kernel, "kernel", name):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import random
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,13 @@ from cubinet.loader.errors import DownloadError
 LARGEST = 4 << 30
 _BLOCK = 1 << 16
 _TIMEOUTS = (10, 30)  # Seconds to connect, and between two reads.
+
+
+class _Progress(tqdm):  # type: ignore[type-arg]
+    """Leaves no thread behind. tqdm's own lock would fix multiprocessing's start method."""
+
+    monitor_interval = 0
+    _lock = threading.RLock()
 
 
 class _Fault(Exception):
@@ -49,7 +57,7 @@ def _copy(address: Address, path: str, sha256: str, size: int | None) -> None:
     with (
         _read(address) if address.is_local else _get(address) as (blocks, length),
         open(path, "wb") as file,
-        tqdm(
+        _Progress(
             desc=os.path.basename(path),
             total=size or length,
             unit="B",

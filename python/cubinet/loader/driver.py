@@ -1,12 +1,9 @@
 """Asks the CUDA driver about the visible GPUs, without creating a context."""
 
-from __future__ import annotations
-
-import ctypes
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-_COMPUTE_CAPABILITY = (75, 76)  # The attributes that hold its major and minor version.
+_MAJOR, _MINOR = 75, 76  # The attributes that hold the compute capability.
 
 
 class Gpu(NamedTuple):
@@ -14,43 +11,47 @@ class Gpu(NamedTuple):
     arch: int
 
 
+def version() -> tuple[int, int] | None:
+    """The newest CUDA version that the driver supports, if there is a driver."""
+    number = _ask("cuDriverGetVersion") if _cuda() else 0
+    return (number // 1000, number % 1000 // 10) if number else None
+
+
 @cache
-def _cuda() -> ctypes.CDLL | None:
+def gpus() -> tuple[Gpu, ...]:
+    """The GPUs that `CUDA_VISIBLE_DEVICES` leaves, by ordinal."""
+    if not _cuda() or _cuda().cuInit(0):
+        return ()
+    return tuple(_gpu(_ask("cuDeviceGet", index)) for index in range(_ask("cuDeviceGetCount")))
+
+
+def current_arch() -> int:
+    """This thread's GPU. A thread with no context yet would get GPU 0 from the runtime."""
+    return gpus()[_ask("cuCtxGetDevice")].arch
+
+
+@cache
+def _cuda() -> Any:
+    import ctypes
+
     try:
         return ctypes.CDLL("libcuda.so.1")
     except OSError:
         return None
 
 
-def version() -> tuple[int, int] | None:
-    """The newest CUDA version that the driver supports, if there is a driver."""
-    cuda, number = _cuda(), ctypes.c_int()
-    if not cuda or cuda.cuDriverGetVersion(ctypes.byref(number)) or not number.value:
-        return None
-    return number.value // 1000, number.value % 1000 // 10
+def _ask(function: str, *arguments: int) -> int:
+    """What a driver function writes to its first argument, or 0 if it fails."""
+    import ctypes
+
+    answer = ctypes.c_int()
+    return 0 if getattr(_cuda(), function)(ctypes.byref(answer), *arguments) else answer.value
 
 
-@cache
-def gpus() -> tuple[Gpu, ...]:
-    """The GPUs that `CUDA_VISIBLE_DEVICES` leaves, by ordinal."""
-    cuda, count = _cuda(), ctypes.c_int()
-    if not cuda or cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)):
-        return ()
-    found = []
-    for ordinal in range(count.value):
-        device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
-        name = ctypes.create_string_buffer(256)
-        cuda.cuDeviceGet(ctypes.byref(device), ordinal)
-        cuda.cuDeviceGetName(name, len(name), device)
-        for part, attribute in zip((major, minor), _COMPUTE_CAPABILITY, strict=True):
-            cuda.cuDeviceGetAttribute(ctypes.byref(part), attribute, device)
-        found.append(Gpu(name.value.decode(errors="replace"), major.value * 10 + minor.value))
-    return tuple(found)
+def _gpu(device: int) -> Gpu:
+    import ctypes
 
-
-def current_arch() -> int:
-    """This thread's GPU. A thread with no context yet would get GPU 0 from the runtime."""
-    cuda, device = _cuda(), ctypes.c_int()
-    if not cuda or cuda.cuCtxGetDevice(ctypes.byref(device)):
-        return gpus()[0].arch
-    return gpus()[device.value].arch
+    name = ctypes.create_string_buffer(256)
+    _cuda().cuDeviceGetName(name, len(name), device)
+    major, minor = (_ask("cuDeviceGetAttribute", part, device) for part in (_MAJOR, _MINOR))
+    return Gpu(name.value.decode(errors="replace"), major * 10 + minor)

@@ -1,7 +1,5 @@
 """The ways in which the loader fails."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Decides whether an artifact suits a host, and which of several suits it best."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
@@ -27,7 +25,7 @@ class Request(NamedTuple):
     """The current GPU first. Empty without a GPU, and then any gencode will do."""
 
     @classmethod
-    def of(cls, kernel: Kernel, params: dict[str, keys.Value], host: Host) -> Request:
+    def of(cls, kernel: Kernel, params: dict[str, keys.Value], host: Host) -> "Request":
         current = host.current_arch()
         archs = [current] if current else []
         if kernel.binding in ONE_FILE_BINDINGS:

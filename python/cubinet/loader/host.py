@@ -1,7 +1,5 @@
 """The facts about this process that decide which artifacts it can use."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable
@@ -25,7 +23,7 @@ class Host(NamedTuple):
     """The installed version of a distribution."""
 
     @classmethod
-    def detect(cls) -> Host:
+    def detect(cls) -> "Host":
         stand_ins = settings.device_archs()
         return cls(
             archs=tuple(dict.fromkeys(stand_ins or (gpu.arch for gpu in driver.gpus()))),

@@ -1,7 +1,5 @@
 """A provider: a manifest, and the folder that holds its files if there is one."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 
@@ -33,7 +31,7 @@ class Provider(NamedTuple):
     """None for a pinned manifest, whose files are in the store or on a mirror."""
 
     @classmethod
-    def read(cls, folder: str) -> Provider:
+    def read(cls, folder: str) -> "Provider":
         return cls(read_listing(os.path.join(folder, manifest.MANIFEST)), folder)
 
     def __str__(self) -> str:

@@ -1,7 +1,5 @@
 """Looks for the files of one variant, and keeps the reason for each that it passes over."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -78,18 +76,20 @@ class Search:
         lacking = [PassedOver(str(p), self._why_not(p)) for p in self._lacking]
         return list(dict.fromkeys(self._passed_over + lacking))
 
-    def error(self) -> NoArtifactError:
+    def remedy(self) -> str:
+        """What would turn this miss into a hit."""
         package, kernel, archs = self.catalog.package, self.request.kernel, self.request.archs
         if archs and not fit.supports(kernel, archs[0]):
-            remedy = f"Its sources support only {', '.join(kernel.supports)}; use such a GPU."
-        else:
-            wheel = f"{package}_{'jit_cache' if kernel.binding else 'cubin'}"
-            gpus = f" with --cuda_archs covering {';'.join(map(dotted, archs))}" if archs else ""
-            remedy = f"Install a {wheel} wheel built from {package} {self.catalog.version}{gpus}."
-        problem = f"{package} has no usable artifact for {self.request}."
+            return f"Its sources support only {', '.join(kernel.supports)}; use such a GPU."
+        wheel = f"{package}_{'jit_cache' if kernel.binding else 'cubin'}"
+        gpus = f" with --cuda_archs covering {';'.join(map(dotted, archs))}" if archs else ""
+        return f"Install a {wheel} wheel built from {package} {self.catalog.version}{gpus}."
+
+    def error(self) -> NoArtifactError:
+        problem = f"{self.catalog.package} has no usable artifact for {self.request}."
         if not self.passed_over:
             problem += " No provider wheel is installed."
-        return NoArtifactError(explain(problem, self.passed_over, remedy))
+        return NoArtifactError(explain(problem, self.passed_over, self.remedy()))
 
     def _fitting(self, provider: Provider) -> Iterator[Artifact]:
         artifacts = list(provider.listing.find(Artifact, "key", self.request.key))

@@ -83,12 +83,15 @@ class Store:
             shutil.rmtree(work, ignore_errors=True)
 
     def exists(self) -> bool:
-        """Whether the store is there. One that other users can write to is refused."""
+        """Whether the store is there. One that a stranger could have filled is refused.
+
+        A store starts out private, so only its owner or root can have opened it to a group.
+        """
         try:
             status = os.stat(self.root)
         except OSError:
             return False
-        if not self._shared and (status.st_uid not in (0, os.geteuid()) or status.st_mode & 0o022):
+        if not self._shared and (status.st_uid not in (0, os.geteuid()) or status.st_mode & 0o002):
             raise StoreError(
                 f"other users can write to the store {self.root}; set CUBINET_CACHE_DIR to a "
                 "folder of your own, or CUBINET_SHARED_STORE=1 if you trust them"

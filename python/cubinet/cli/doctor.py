@@ -1,0 +1,166 @@
+"""`cubinet doctor`. It loads nothing, downloads nothing and imports no framework."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from cubinet import settings
+from cubinet.cli import listing, options
+from cubinet.core.errors import FormatError
+from cubinet.core.gencodes import dotted
+from cubinet.core.manifest import Kernel
+from cubinet.loader import driver, fit, params, prune
+from cubinet.loader.address import Address
+from cubinet.loader.catalog import Catalog
+from cubinet.loader.errors import StoreError
+from cubinet.loader.host import Host
+from cubinet.loader.inventory import holdings
+from cubinet.loader.search import Search
+from cubinet.loader.store import Store
+
+_VARIANTS_SHOWN = 12
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_packages(parser)
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    host = Host.detect()
+    # Thousands of variants ask the same question.
+    host = host._replace(version_of=cache(host.version_of))
+    report = {
+        "gpus": [{"name": gpu.name, "arch": dotted(gpu.arch)} for gpu in _gpus(host)],
+        "driver": ".".join(map(str, host.driver)) if host.driver else None,
+        "toolkit": _toolkit(),
+        "python": host.python,
+        "glibc": host.glibc,
+        "machine": host.machine,
+        "torch": host.version_of("torch"),
+        "tvm_ffi": host.version_of("apache-tvm-ffi"),
+        "store": _store(),
+        "offline": settings.offline(),
+        "libraries": (libraries := [_library(name, host) for name in options.packages(args)]),
+    }
+    options.show(args, report, _lines)
+    return 1 if any("error" in library for library in libraries) else 0
+
+
+def _gpus(host: Host) -> list[driver.Gpu]:
+    stand_ins = [driver.Gpu("CUBINET_DEVICE_ARCH", arch) for arch in host.archs]
+    return stand_ins if host.stand_in else list(driver.gpus())
+
+
+def _toolkit() -> dict[str, str] | None:
+    home = settings.cuda_home()
+    places = [f"{home}/bin/nvcc"] if home else ["nvcc", "/usr/local/cuda/bin/nvcc"]
+    for nvcc in filter(None, map(shutil.which, places)):
+        with suppress(OSError, subprocess.SubprocessError):
+            text = subprocess.check_output([nvcc, "--version"], text=True, timeout=30)
+            if release := re.search(r"release ([0-9.]+)", text):
+                return {"nvcc": nvcc, "version": release[1]}
+    return None
+
+
+def _store() -> dict[str, Any]:
+    store = Store()
+    try:
+        entries = prune.entries(store)
+    except StoreError as error:
+        return {"folder": store.root, "error": str(error)}
+    return {"folder": store.root, "entries": len(entries), "bytes": sum(e.size for e in entries)}
+
+
+def _library(package: str, host: Host) -> dict[str, Any]:
+    try:
+        catalog = Catalog(package)
+        held, refused = holdings(catalog)
+        return {
+            "package": package,
+            "version": catalog.version,
+            "mirrors": [str(Address.parse(mirror)) for mirror in catalog.mirrors],
+            "providers": [listing.describe_provider(holding) for holding in held],
+            "refused": [entry._asdict() for entry in refused],
+            "kernels": [
+                {
+                    "name": kernel.kernel,
+                    "variants": [
+                        _variant(Search(catalog, fit.Request.of(kernel, values, host), host))
+                        for values in params.variants(kernel)
+                    ],
+                }
+                for kernel in catalog.index.all(Kernel)
+            ],
+        }
+    except FormatError as error:
+        return {"package": package, "error": str(error)}
+
+
+def _variant(search: Search) -> dict[str, Any]:
+    request, catalog = search.request, search.catalog
+    found = next(search.local(), None) if request.kernel.binding or request.archs else None
+    mirrors = [m for m in catalog.mirrors if Address.parse(m).is_local or not settings.offline()]
+    if found:
+        images = [fit.image(found.artifact, arch, search.host) for arch in request.archs]
+        why = f"runs {', '.join(map(str, images))}" if images else "no GPU, so any gencode will do"
+        outcome, reason = "load", f"{found.origin} ({why})"
+    elif not request.kernel.binding and not request.archs:
+        outcome, reason = "miss", "no GPU to choose a cubin for"
+    elif mirrors and search.absent:
+        provider, artifact = search.absent[0]
+        outcome, reason = "download", f"{provider} {artifact.path}"
+    elif mirrors and len(list(catalog.pinned(download=False))) < len(catalog.pins):
+        outcome, reason = "download", "if a manifest on the mirror has it"
+    else:
+        outcome, reason = "miss", search.remedy()
+    return {
+        "params": request.params,
+        "key": request.key,
+        "outcome": outcome,
+        "reason": reason,
+        "path": found and found.path,
+        "passed_over": [entry._asdict() for entry in search.passed_over],
+    }
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    store, toolkit = report["store"], report["toolkit"]
+    usage = store.get("error") or f"{store['entries']} entries, {store['bytes'] / 1e6:.1f} MB"
+    facts = {
+        "GPUs": ", ".join("{name} ({arch})".format(**gpu) for gpu in report["gpus"]),
+        "driver": report["driver"] and f"supports CUDA {report['driver']}",
+        "toolkit": toolkit and "CUDA {version} ({nvcc})".format(**toolkit),
+        "system": "{machine}, glibc {glibc}, Python {python}".format(**report),
+        "torch": report["torch"],
+        "tvm-ffi": report["tvm_ffi"],
+        "store": f"{store['folder']}: {usage}" + (", offline" if report["offline"] else ""),
+    }
+    yield from (f"{name:8} {value or 'none'}" for name, value in facts.items())
+    for library in report["libraries"]:
+        yield f"\n{library['package']} {library.get('error') or library['version']}"
+        if "error" not in library:
+            yield from (f"  mirror {mirror}" for mirror in library["mirrors"])
+            yield from listing.provider_lines(library)
+            for kernel in library["kernels"]:
+                yield from _kernel_lines(kernel)
+
+
+def _kernel_lines(kernel: dict[str, Any]) -> Iterator[str]:
+    """Those that do not load come first, so that a long list does not hide them."""
+    variants = sorted(kernel["variants"], key=lambda variant: variant["outcome"] == "load")
+    for variant in variants[:_VARIANTS_SHOWN]:
+        name = params.label(kernel["name"], variant["params"])
+        yield f"  {name}: {variant['outcome']}: {variant['reason']}"
+        for entry in variant["passed_over"]:
+            yield "    passed over {candidate}: {reason}".format(**entry)
+    if rest := variants[_VARIANTS_SHOWN:]:
+        loading = sum(variant["outcome"] == "load" for variant in rest)
+        yield f"  {kernel['name']}: {len(rest)} more variants, of which {loading} load (see --json)"

@@ -1,0 +1,81 @@
+"""Fills the store with all that a library can ask for and no installed wheel holds."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from cubinet.core import keys
+from cubinet.core.errors import CubinetError, FormatError, InputError
+from cubinet.core.gencodes import Gencode, choose
+from cubinet.core.manifest import Artifact, File, Kernel
+from cubinet.loader import fetch, files, params
+from cubinet.loader.catalog import Catalog
+from cubinet.loader.errors import PassedOver
+from cubinet.loader.inventory import Holding, holdings
+from cubinet.loader.provider import damage
+
+_PARALLEL = 8
+
+
+@dataclass(frozen=True)
+class Prefetched:
+    ready: list[str] = field(default_factory=list)
+    """The digests that are now intact in a wheel or the store."""
+    failed: list[PassedOver] = field(default_factory=list)
+    unbuilt: list[str] = field(default_factory=list)
+    """The variants that no provider holds."""
+
+
+def prefetch(catalog: Catalog, devices: list[int]) -> Prefetched:
+    """With `devices`, leaves out the modules and cubins that run on none of them."""
+    result = Prefetched()
+    wanted: dict[str, Artifact | File] = {file.sha256: file for file in catalog.index.all(File)}
+    in_wheels, built = set(), set()
+    for holding in holdings(catalog)[0] + _mirrored(catalog, result.failed):
+        provider = holding.provider
+        for artifact in holding.current:
+            if artifact.key and _runs(artifact, devices):
+                built.add(artifact.key)
+                wanted[artifact.sha256] = artifact
+                if provider.folder and not damage(provider.path(artifact), artifact.sha256):
+                    in_wheels.add(artifact.sha256)
+
+    def get(item: Artifact | File) -> None:
+        try:
+            if isinstance(item, File):
+                files.locate(item.file, item.sha256, [catalog])
+            elif item.sha256 not in in_wheels:
+                fetch.fetch(item.path, item.sha256, catalog.mirrors, item.size)
+            result.ready.append(item.sha256)
+        except InputError:
+            raise
+        except CubinetError as error:
+            name = item.file if isinstance(item, File) else item.path
+            result.failed.append(PassedOver(name, str(error)))
+
+    with ThreadPoolExecutor(_PARALLEL) as pool:
+        list(pool.map(get, wanted.values()))
+    for kernel in catalog.index.all(Kernel):
+        for variant in params.variants(kernel):
+            if keys.variant_key(kernel.recipe, variant) not in built:
+                result.unbuilt.append(params.label(kernel.kernel, variant))
+    return result
+
+
+def _mirrored(catalog: Catalog, failed: list[PassedOver]) -> list[Holding]:
+    found = []
+    for provider in catalog.pinned(download=True):
+        if isinstance(provider, PassedOver):
+            failed.append(provider)
+            continue
+        try:
+            found.append(Holding.of(catalog, provider))
+        except FormatError as error:
+            failed.append(PassedOver(str(provider), str(error)))
+    return found
+
+
+def _runs(artifact: Artifact, devices: list[int]) -> bool:
+    gencodes = [Gencode.from_name(name) for name in artifact.gencodes]
+    return not devices or any(choose(gencodes, device) for device in devices)

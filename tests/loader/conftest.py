@@ -1,0 +1,1 @@
+from loader.fixtures import *  # noqa: F403
