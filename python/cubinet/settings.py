@@ -93,3 +93,11 @@ def has_runfiles() -> bool:
 def cuda_home() -> str | None:
     """The CUDA toolkit that the user chose."""
     return _text("CUDA_HOME") or _text("CUDA_PATH") or None
+
+
+def max_jobs() -> int | None:
+    """How many compiles may run at once."""
+    text = _text("MAX_JOBS").strip("\"'")
+    if text and not (text.isdecimal() and len(text) <= 4 and 1 <= int(text) <= 5000):
+        raise InputError(f"MAX_JOBS is {text!r}; set it to a whole number from 1 to 5000")
+    return int(text) if text else None
