@@ -56,7 +56,7 @@ def test_a_miss_lists_every_candidate(wheels):
     assert "holds sm_90a, and no image for 8.0" in message
     assert "_b 1.0: does not hold this variant" in message
     assert "_c 1.0: k was left out: needs 8.0" in message
-    assert f"Install a {wheels.package}_jit_cache wheel" in message
+    assert f"or install a {wheels.package}_jit_cache wheel" in message
 
 
 def test_a_gpu_that_the_sources_do_not_support(wheels):

@@ -83,7 +83,8 @@ class Search:
             return f"Its sources support only {', '.join(kernel.supports)}; use such a GPU."
         wheel = f"{package}_{'jit_cache' if kernel.binding else 'cubin'}"
         gpus = f" with --cuda_archs covering {';'.join(map(dotted, archs))}" if archs else ""
-        return f"Install a {wheel} wheel built from {package} {self.catalog.version}{gpus}."
+        install = "Remove one of the causes listed, or install" if self._passed_over else "Install"
+        return f"{install} a {wheel} wheel built from {package} {self.catalog.version}{gpus}."
 
     def error(self) -> NoArtifactError:
         problem = f"{self.catalog.package} has no usable artifact for {self.request}."
