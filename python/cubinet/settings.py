@@ -101,3 +101,93 @@ def max_jobs() -> int | None:
     if text and not (text.isdecimal() and len(text) <= 4 and 1 <= int(text) <= 5000):
         raise InputError(f"MAX_JOBS is {text!r}; set it to a whole number from 1 to 5000")
     return int(text) if text else None
+
+
+def disk_cache() -> Path:
+    """The folder of Bazel's disk cache."""
+    from pathlib import Path
+
+    return Path(_text("CUBINET_DISK_CACHE") or cache_dir() / "disk").expanduser().absolute()
+
+
+def disk_cache_bytes() -> int:
+    """The size that the disk cache is trimmed to."""
+    import re
+
+    text = _text("CUBINET_DISK_CACHE_SIZE").strip("\"'") or "20G"
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *([KMGT])(?:I?B)?", text.upper())
+    if not match or not float(match[1]):
+        raise InputError(f"CUBINET_DISK_CACHE_SIZE is {text!r}; set it to a size such as 20G")
+    return int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1))
+
+
+def remote_cache() -> str | None:
+    """The address of the shared cache. It may hold a password."""
+    return _text("CUBINET_REMOTE_CACHE").strip("\"'") or None
+
+
+def remote_executor() -> str | None:
+    """The address of the remote execution engine. It may hold a password."""
+    return _text("CUBINET_REMOTE_EXECUTOR").strip("\"'") or None
+
+
+def remote_token() -> str | None:
+    """The bearer token for an HTTP or gRPC server."""
+    return _text("CUBINET_REMOTE_TOKEN") or None
+
+
+def remote_read_only() -> bool:
+    """Whether a runner that has credentials must still not write."""
+    return _flag("CUBINET_REMOTE_READ_ONLY")
+
+
+def remote_timeout() -> int:
+    """The seconds within which a server must answer to count as up."""
+    text = _text("CUBINET_REMOTE_TIMEOUT").removesuffix("s") or "3"
+    if not text.isdecimal() or len(text) > 3 or not int(text):
+        raise InputError(f"CUBINET_REMOTE_TIMEOUT is {text!r}; set it to 1 to 999 seconds")
+    return int(text)
+
+
+def s3_endpoint() -> str | None:
+    """The address of an S3 service other than Amazon's."""
+    return _text("AWS_ENDPOINT_URL_S3") or _text("AWS_ENDPOINT_URL") or None
+
+
+def s3_region() -> str:
+    """The bucket's region."""
+    return (_text("AWS_REGION") or _text("AWS_DEFAULT_REGION") or "us-east-1").lower()
+
+
+_S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+
+def s3_keys() -> tuple[str, str, str] | None:
+    """The access key's id, its secret, and a session token or nothing."""
+    key_id, secret, token = map(_text, _S3_KEYS)
+    if bool(key_id) != bool(secret):
+        raise InputError(f"set both {_S3_KEYS[0]} and {_S3_KEYS[1]}, or neither to only read")
+    return (key_id, secret, token) if key_id else None
+
+
+def s3_find_credentials() -> bool:
+    """Whether to look in AWS profiles and to ask the machine's metadata service."""
+    return _flag("CUBINET_S3_FIND_CREDENTIALS")
+
+
+def memory_log() -> str | None:
+    """The file that gets the job's memory use during a build, or `-` for standard error."""
+    return _text("CUBINET_MEMORY_LOG") or None
+
+
+def bazel_environment() -> dict[str, str]:
+    """The environment without the cache's secrets, since Bazel logs all of its own."""
+    secrets = ["CUBINET_REMOTE_CACHE", "CUBINET_REMOTE_EXECUTOR", "CUBINET_REMOTE_TOKEN"]
+    if (remote_cache() or "").lower().startswith("s3:"):
+        secrets += [*_S3_KEYS, "AWS_SECURITY_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN"]
+    return {name: value for name, value in os.environ.items() if name not in secrets}
+
+
+def gateway_environment() -> dict[str, str]:
+    """The environment without the user's own rclone settings."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("RCLONE_")}
