@@ -1,0 +1,106 @@
+"""The recent builds of each workspace, and the file that holds one build."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import os
+import shutil
+import tempfile
+import time
+import zlib
+from pathlib import Path
+from typing import Any
+
+from cubinet import settings
+from cubinet.core.errors import FormatError, InputError
+from cubinet.report.graph import Action, Build, Graph, fingerprint
+
+FORMAT = 1
+KEPT_BUILDS = 20
+_IDLE_SECONDS = 30 * 86400
+_LARGEST = 2 << 30
+
+
+class History:
+    """Each build is one file, named by its end and its output base, and appears whole."""
+
+    def __init__(self, workspace: Path) -> None:
+        self.folder = settings.cache_dir() / "builds" / _tag(workspace)
+
+    def files(self, execroot: Path | None = None) -> list[Path]:
+        """Newest first."""
+        pattern = f"*-{_tag(execroot) if execroot else '*'}.json.gz"
+        return sorted(self.folder.glob(pattern), reverse=True)
+
+    def before(self, file: Path) -> list[Path]:
+        """Older builds, newest first. Those of the same output base, if there are any."""
+        older = [other for other in self.files() if other.name < file.name]
+        base = file.name.partition("-")[2]
+        return [other for other in older if other.name.endswith(base)] or older
+
+    def gap(self) -> str:
+        """Why the last build was not recorded, or nothing if it was."""
+        file = self.folder / "gap"
+        return file.read_text("utf-8") if file.exists() else ""
+
+    def mark_gap(self, reason: str) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "gap").write_text(reason, "utf-8")
+
+    def add(self, build: Build, execroot: Path | None) -> None:
+        """`execroot` is None for a build that failed before Bazel named its output base."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(encode(build), separators=(",", ":"), check_circular=False)
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            Path(scratch, "build").write_bytes(gzip.compress(text.encode(), compresslevel=1))
+            name = f"{time.time_ns():020}-{_tag(execroot) if execroot else 'none'}.json.gz"
+            Path(scratch, "build").rename(self.folder / name)
+        for file in [self.folder / "gap", *self.files()[KEPT_BUILDS:]]:
+            file.unlink(missing_ok=True)
+        for folder in self.folder.parent.iterdir():
+            if _idle(folder):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def encode(build: Build) -> dict[str, Any]:
+    return {"format": FORMAT, "record": vars(build) | {"graph": vars(build.graph)}}
+
+
+def load(path: Path) -> Build:
+    """Reads a stored build, or one that `cubinet report --format json` saved."""
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            text = file.read(_LARGEST + 1)
+        if len(text) > _LARGEST:
+            raise InputError(f"{path} is larger than a build may be, {_LARGEST >> 30} GiB")
+        fields = json.loads(text)
+        if fields["format"] != FORMAT:
+            raise FormatError(
+                f"{path} has format {fields['format']}, not {FORMAT}; save it again with this "
+                "version of cubinet"
+            )
+        graph = Graph(**fields["record"].pop("graph"))
+        graph.actions = {name: Action(*row) for name, row in graph.actions.items()}
+        return Build(graph, **fields["record"])
+    except InputError:
+        raise
+    except (
+        *(ValueError, LookupError, TypeError, AttributeError, RecursionError),
+        *(EOFError, gzip.BadGzipFile, zlib.error),
+    ):
+        raise InputError(
+            f"{path} is not a whole recorded build; save one with `cubinet report --format json`"
+        ) from None
+
+
+def _tag(folder: Path) -> str:
+    return fingerprint(os.fsencode(folder.resolve()))
+
+
+def _idle(folder: Path) -> bool:
+    try:
+        return time.time() - folder.stat().st_mtime > _IDLE_SECONDS
+    except FileNotFoundError:
+        # A build that ended at the same moment has removed it.
+        return False

@@ -1,0 +1,112 @@
+"""Turns an execution log into a graph, leaving out all that may be secret."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from cubinet.report import execlog
+from cubinet.report.graph import FAILED, HIT, RAN, Action, Graph, fingerprint
+
+DIGITS = 16
+"""Of a file's digest. They tell two versions apart, and verify nothing."""
+
+
+def read(log: Path, started: float = 0) -> Graph:
+    reader = _Reader(started)
+    for kind, number, message in execlog.entries(log):
+        getattr(reader, kind)(number, message)
+    return reader.graph
+
+
+class _Reader:
+    """Has a method for each kind of entry. An entry refers only to earlier ones."""
+
+    def __init__(self, started: float) -> None:
+        self.graph = Graph()
+        self._started = started
+        self._paths: dict[int, str] = {}
+        self._files: dict[int, dict[str, str]] = {}
+        self._sets: dict[int, str] = {0: ""}
+        self._values: dict[bytes, str] = {}
+
+    def file(self, number: int, file: Any) -> None:
+        self._paths[number] = path = file.path
+        self._files[number] = {path: file.digest.hash[:DIGITS]}
+
+    def link(self, number: int, link: Any) -> None:
+        self._paths[number] = link.path
+        self._files[number] = {link.path: fingerprint(link.target)}
+
+    def directory(self, number: int, directory: Any) -> None:
+        self._paths[number] = path = directory.path
+        if path.startswith("bazel-out/"):
+            files = {f"{path}/{file.path}": file.digest.hash[:DIGITS] for file in directory.files}
+        else:
+            # A toolchain or vendored tree has thousands of files, and changes as a whole.
+            files = {f"{path}/": fingerprint(directory.SerializeToString())}
+        self._files[number] = files
+
+    def runfiles(self, number: int, tree: Any) -> None:
+        self._sets[number] = self._sets[tree.set]
+
+    def set(self, number: int, members: Any) -> None:
+        files: dict[str, str] = {}
+        below = [self._sets[other] for other in members.sets]
+        for other in members.files:
+            if other in self._sets:
+                below.append(self._sets[other])
+            else:
+                files |= self._files[other]
+        self._sets[number] = name = fingerprint(repr((files, below)).encode())
+        self.graph.sets[name] = files, below
+
+    def symlink(self, _: int, link: Any) -> None:
+        self.graph.links[link.output] = link.input
+
+    def spawn(self, _: int, spawn: Any) -> None:
+        if not spawn.outputs:
+            return
+        outputs: dict[str, str] = {}
+        for output in spawn.outputs:
+            outputs |= self._files.get(output.id) or {output.missing or self._paths[output.id]: ""}
+        first, metrics = spawn.outputs[0], spawn.metrics
+        failed = spawn.exit_code or spawn.status
+        self.graph.actions[first.missing or self._paths[first.id]] = Action(
+            step=spawn.mnemonic,
+            label=spawn.label,
+            outcome=FAILED if failed else HIT if spawn.cache_hit else RAN,
+            runner=spawn.runner,
+            start=round(max(_seconds(metrics.start) - self._started, 0), 3),
+            seconds=round(_seconds(metrics.total), 3),
+            key=spawn.digest.hash[:DIGITS],
+            cacheable=spawn.cacheable,
+            arguments=self._arguments(spawn),
+            inputs=self._sets[spawn.inputs],
+            tools=self._sets[spawn.tools],
+            outputs=outputs,
+            records={},
+        )
+
+    def _arguments(self, spawn: Any) -> list[str]:
+        """Only the JSON of cubinet's own steps is kept. All else is reduced to a digest."""
+        words = list(spawn.arguments)
+        ours = spawn.mnemonic.startswith("Cuda") and any(w[:8] == b"cubinet." for w in words[:5])
+        kept = [word for word in words if word.startswith(b"{")] if ours else []
+        rest = {
+            "command": "" if ours else fingerprint(b"\0".join(words)),
+            "environment": fingerprint(b"\0".join(spawn.environment)),
+            "platform": fingerprint(spawn.platform),
+        }
+        return [self._value(word) for word in [*kept, json.dumps(rest).encode()]]
+
+    def _value(self, text: bytes) -> str:
+        if (name := self._values.get(text)) is None:
+            self._values[text] = name = fingerprint(text)
+            self.graph.values[name] = json.loads(text.decode(errors="replace"))
+        return name
+
+
+def _seconds(time: Any) -> float:
+    return float(time.seconds + time.nanos / 1e9)
