@@ -15,7 +15,7 @@ _DEVICE = _JOB + ["compile/device.py", "compile/stub.py"]
 _WHEEL = _RECIPE + ["core/manifest.py", "pack/archive.py", "pack/project.py"]
 
 _IMPORTS = {
-    "compile.steps.cubin": _JOB,
+    "compile.steps.cubin": _JOB + ["compile/resources.py"],
     "compile.steps.fatbin": _JOB + ["compile/diagnostics.py", "compile/stub.py"],
     "compile.steps.host": _DEVICE + ["compile/diagnostics.py"],
     "compile.steps.index": ["compile/includes.py", "core/keys.py"],

@@ -27,7 +27,7 @@ def compile_device(ctx, job, environment):
 
 def _ptx(ctx, job, environment, target, device):
     name = "compute_" + target
-    files = {kind: output(ctx, job, "%s.%s" % (name, kind)) for kind in ["ptx", "stub", "log"]}
+    files = {kind: output(ctx, job, "%s.%s" % (name, kind)) for kind in ["ptx", "stub", "log", "facts"]}
     run_job(
         ctx,
         job,
@@ -41,6 +41,7 @@ def _ptx(ctx, job, environment, target, device):
     )
     device.stubs[target] = files["stub"]
     device.logs[name] = files["log"]
+    job.records.append(files["facts"])
     return files["ptx"]
 
 def _cubin(ctx, job, gencode, ptx, device):

@@ -1,15 +1,16 @@
 """CudaCubin: PTX to a cubin.
 
 Arguments: those of `job` without `tree`, `gencode` (`sm_86`), `source_gencode` (`compute_80`),
-`ptx`, and the outputs `cubin`, `log` and `resources` (what `ptxas -v` says).
+`ptx`, and the outputs `cubin`, `log` and `resources` (for reports).
 """
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
 
-from cubinet.compile import job, nvcc
+from cubinet.compile import job, nvcc, resources
 from cubinet.core import action
 from cubinet.core.gencodes import Gencode
 
@@ -22,10 +23,11 @@ def run(arguments: action.Arguments) -> None:
         plan = work.plan({gencode: Gencode.from_name(arguments["source_gencode"])})
         work.mirror.link(nvcc.option(plan["cicc"], "-o"), arguments["ptx"])
         output = work.mirror.run([*plan["ptxas"], "-v"])
-        work.mirror.take(nvcc.option(plan["ptxas"], "-o"), arguments["cubin"])
-    # Its own timing would make the output differ from run to run.
-    facts = "".join(info for info in _INFO.findall(output) if "Compile time" not in info)
-    Path(arguments["resources"]).write_text(facts, "utf-8")
+        cubin = nvcc.option(plan["ptxas"], "-o")
+        nm = [work.toolchain.nm, "--no-sort", "--print-size", cubin]
+        used = resources.describe(output, work.mirror.run(nm), work.mirror.run([*nm, "--demangle"]))
+        work.mirror.take(cubin, arguments["cubin"])
+    Path(arguments["resources"]).write_text(json.dumps(used))
     advice = "".join(info for info in _INFO.findall(output) if "Potential Performance" in info)
     Path(arguments["log"]).write_text(_INFO.sub("", output) + advice, "utf-8")
 
