@@ -1,6 +1,5 @@
 """A scratch Bazel module that depends on this checkout, as a user's would."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -10,6 +9,8 @@ import zipfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+
+from cubinet.report import graph, spawns
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 LOAD = (
@@ -84,22 +85,21 @@ class Workspace:
         )
 
     def build(self, *arguments, archs="8.0", fails=False, command="build"):
-        log = self.scratch / "execution.json"
+        log = self.scratch / "execution.zst"
         log.unlink(missing_ok=True)
         done = self.bazel(
             command,
             *self.flags,
             f"--symlink_prefix={self.scratch}/bazel-",
-            f"--execution_log_json_file={log}",
-            "--noexecution_log_sort",
+            f"--execution_log_compact_file={log}",
             *([f"--cuda_archs={archs}"] if archs is not None else []),
             *arguments,
         )
         assert bool(done.returncode) == fails, done.stdout
         executed = [
-            Spawn(entry["mnemonic"], " ".join(entry["listedOutputs"]))
-            for entry in _entries(log)
-            if not entry.get("cacheHit")
+            Spawn(action.step, " ".join(sorted({name, *action.outputs})))
+            for name, action in (spawns.read(log).actions.items() if log.exists() else ())
+            if action.outcome != graph.HIT
         ]
         return Build(done.returncode, done.stdout, executed)
 
@@ -130,12 +130,3 @@ def run_python(code, *sites, **environment):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
-
-
-def _entries(log):
-    """The log is a run of JSON objects with nothing between them."""
-    text = log.read_text() if log.exists() else ""
-    decoder, at = json.JSONDecoder(), 0
-    while (at := text.find("{", at)) >= 0:
-        entry, at = decoder.raw_decode(text, at)
-        yield entry

@@ -29,6 +29,7 @@ class Recording:
         self._files: dict[str, Path] = {}
         self._open = contextlib.ExitStack()
         self._obstacle = ""
+        self._graph = Graph()
 
     @classmethod
     def start(cls, workspace_root: Path, user_arguments: list[str]) -> Recording:
@@ -41,6 +42,14 @@ class Recording:
         except Exception as error:
             recording._obstacle = _describe(error)
         return recording
+
+    def before_retry(self) -> None:
+        """Keeps the actions of an attempt whose log the next one will overwrite."""
+        try:
+            if not self._obstacle:
+                self._read_log()
+        except Exception as error:
+            self._obstacle = _describe(error)
 
     def finish(self, returncode: int) -> str:
         """Stores the build and returns its summary, which is empty if nothing was built."""
@@ -89,11 +98,11 @@ class Recording:
         seconds = round(time.time() - self._started, 3)
         seen = events.read(self._files[_EVENTS]) if self._written(_EVENTS) else events.Events()
         builds = history.History(self._root)
-        graph = spawns.read(self._files[_LOG], self._started) if self._written(_LOG) else Graph()
+        graph = self._graph
         command = " ".join([self._command, *seen.patterns])
         build = Build(graph, self._started, seconds, returncode, command)
-        if not seen.execroot and not returncode:
-            raise CubinetError(f"Bazel's build events are not in {self._files[_EVENTS]}")
+        if not (self._read_log() and seen.execroot) and not returncode:
+            raise CubinetError(f"--{_LOG} and --{_EVENTS} must both name plain files")
         earlier = Graph()
         with contextlib.suppress(IndexError, FileNotFoundError, CubinetError):
             earlier = history.load(builds.files(seen.execroot)[0]).graph
@@ -103,11 +112,18 @@ class Recording:
         builds.add(build, seen.execroot)
         return summary.render(build) if build.unknown or any(build.members()) else ""
 
+    def _read_log(self) -> bool:
+        if written := self._written(_LOG):
+            spawns.read(self._files[_LOG], self._started, self._graph)
+        return written
+
     def _written(self, name: str) -> bool:
         """A user's file may be left from an earlier build, or be a pipe that others read."""
         file = self._files[name]
+        if not file.is_file():
+            return False
         # File times come from a coarser clock.
-        return file.is_file() and file.stat().st_mtime > self._started - 0.05
+        return file.stat().st_size > 0 and file.stat().st_mtime > self._started - 0.05
 
 
 def _describe(error: Exception) -> str:

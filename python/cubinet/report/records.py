@@ -17,15 +17,14 @@ _KERNEL = re.compile(r"[^/]+/kernels/([^/]+)/\w+(?:\.\w+)?\.(?:so|cubin|ptx)")
 def collect(build: Build, execroot: Path) -> None:
     """A file that stayed in a remote cache is passed over, and looked for again next time."""
     for _, action in build.members():
-        ours = action.step.startswith("Cuda")
         for path, digest in action.outputs.items():
             kind = path.rpartition(".")[2]
             if not digest or (action.outcome == FRESH and kind in action.records):
                 continue
             with contextlib.suppress(FileNotFoundError):
-                if kind == "whl" and ours:
+                if kind == "whl":
                     action.records[kind] = _wheel(execroot / path)
-                elif kind in KINDS and ours:
+                elif kind in KINDS and "/_cubinet/" in path:
                     with open(f"{execroot}/{path}", "rb") as file:
                         action.records[kind] = json.load(file)
 

@@ -13,8 +13,8 @@ DIGITS = 16
 """Of a file's digest. They tell two versions apart, and verify nothing."""
 
 
-def read(log: Path, started: float = 0) -> Graph:
-    reader = _Reader(started)
+def read(log: Path, started: float = 0, into: Graph | None = None) -> Graph:
+    reader = _Reader(started, into or Graph())
     for kind, number, message in execlog.entries(log):
         getattr(reader, kind)(number, message)
     return reader.graph
@@ -23,8 +23,8 @@ def read(log: Path, started: float = 0) -> Graph:
 class _Reader:
     """Has a method for each kind of entry. An entry refers only to earlier ones."""
 
-    def __init__(self, started: float) -> None:
-        self.graph = Graph()
+    def __init__(self, started: float, graph: Graph) -> None:
+        self.graph = graph
         self._started = started
         self._paths: dict[int, str] = {}
         self._files: dict[int, dict[str, str]] = {}
