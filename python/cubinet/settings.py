@@ -95,6 +95,36 @@ def cuda_home() -> str | None:
     return _text("CUDA_HOME") or _text("CUDA_PATH") or None
 
 
+def host_compiler() -> str | None:
+    """The C++ compiler that the user chose, as CMake reads it."""
+    return _text("CUDAHOSTCXX") or _text("CXX") or None
+
+
+def jit_disabled() -> bool:
+    """Whether a miss is an error, and no reason to compile."""
+    return _flag("CUBINET_DISABLE_JIT")
+
+
+def jit_toolkit() -> str | None:
+    """`locked`, or a locked CUDA version such as `12.8`. None stands for the installed tools."""
+    text = _text("CUBINET_JIT_TOOLKIT").strip("\"'").lower()
+    if text in ("", "installed", "locked"):
+        return "locked" if text == "locked" else None
+    import re
+
+    if not (match := re.fullmatch(r"(?:cuda-?|cu)?(\d\d)\.?(\d)(\.\d+)?", text)):
+        raise InputError(
+            f"CUBINET_JIT_TOOLKIT is {text!r}; set it to installed, locked, or a version like 12.8"
+        )
+    return f"{match[1]}.{match[2]}"
+
+
+def jit_environment(scratch: str) -> dict[str, str]:
+    """The environment of ninja and the steps. The compilers themselves inherit nothing."""
+    own = {"PYTHONPATH": ".", "PYTHONINSPECT": "", "TMPDIR": scratch, "NINJA_STATUS": ""}
+    return {**os.environ, **own}
+
+
 def max_jobs() -> int | None:
     """How many compiles may run at once."""
     text = _text("MAX_JOBS").strip("\"'")

@@ -2,7 +2,8 @@
 
 Their arguments: `toolchain` and `unit` (the fields of those classes), `params`, `mounts` (each
 mirror path with the folder that it stands for), `tree` (the scanned files), `sdk_includes` (the
-binding's header folders), and `arch_list` (the build's real targets, for `true_arch_list`).
+binding's header folders), `arch_list` (the build's real targets, for `true_arch_list`), and
+optionally the output `reads` (the preprocessor's dependency lists).
 """
 
 from __future__ import annotations
@@ -72,6 +73,12 @@ class Job:
         listing = f"{mirror.WORK}/reads.d"
         output = self.mirror.run([*command, "-MD", "-MF", listing, "-MT", "reads"])
         paths = reads.parse(self.mirror / listing)
+        if "reads" in self.arguments:
+            with (
+                open(self.mirror / listing, "rb") as new,
+                open(self.arguments["reads"], "ab") as to,
+            ):
+                to.write(new.read())
         if self.toolchain.hermetic:
             reads.refuse_undeclared(self.mirror, paths)
         if not self.unit.true_arch_list:

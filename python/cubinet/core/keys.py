@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 Value = str | int | float | bool
 Params = Mapping[str, Value]
@@ -33,14 +33,16 @@ def digest_file(path: str | os.PathLike[str]) -> str:
     return digest.hexdigest()
 
 
-def digest_tree(root: str | os.PathLike[str]) -> dict[str, str]:
+def digest_tree(
+    root: str | os.PathLike[str], digest: Callable[[str], str] = digest_file
+) -> dict[str, str]:
     """The digest of each file below `root`, by relative path. `digest_value` makes it one."""
     paths = (
         os.path.join(folder, name)
         for folder, _, names in os.walk(root, followlinks=True)
         for name in names
     )
-    return {os.path.relpath(path, root): digest_file(path) for path in sorted(paths)}
+    return {os.path.relpath(path, root): digest(path) for path in sorted(paths)}
 
 
 def variant_key(recipe_key: str, params: Params) -> str:

@@ -58,6 +58,8 @@ class Kernel(NamedTuple):
     params: dict[str, list[keys.Value]]
     supports: list[str]
     """The targets (`80`, `90a`) that its sources can be compiled for."""
+    memory_mb: int = 0
+    """What one of its compiles needs, where the target says so."""
 
     def check(self) -> None:
         check_path(self.kernel)

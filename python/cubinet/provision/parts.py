@@ -19,6 +19,11 @@ def builtin(name: str) -> tuple[Path, Lock]:
     return install(path), Lock.read(path)
 
 
+def location(lock_path: Path) -> Path:
+    """Where the part that a lock describes is, or would be, installed."""
+    return _folder(lock_path, Lock.read(lock_path))
+
+
 def install(lock_path: Path) -> Path:
     """The folder of the part that a lock describes, installed now unless it is there."""
     lock = Lock.read(lock_path)

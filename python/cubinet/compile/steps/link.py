@@ -1,7 +1,7 @@
 """CudaLink: objects and fatbins to a module that needs no toolkit and shares no names.
 
 Arguments: `toolchain`, `mounts`, `params`, `recipe` (its file), `objects` and `fatbins` (each in
-the order of the recipe's units; "" for no fatbin), and `output`.
+the order of the recipe's units; "" for no fatbin), `output`, and optionally `library_folders`.
 """
 
 from __future__ import annotations
@@ -57,6 +57,7 @@ def run(arguments: action.Arguments) -> None:
         options += [f"--ignore-unresolved-symbol={symbol}" for symbol in imports]
         if not any(flags.wants_debug_info(unit.copts, unit.host_copts) for unit in recipe.units):
             options.append("--strip-all")
+        options += [f"-L{folder}" for folder in arguments.get("library_folders", [])]
         work.write(f"{WORK}/glue.cc", "\n".join(glue) + "\n")
         work.write(f"{WORK}/exports", _version_script(exports))
         sys.stderr.write(work.run(_command(work, toolchain, recipe, objects, options)))
