@@ -22,7 +22,10 @@ COMMANDS = {
     "verify": ("verify", "check every installed artifact of a library"),
     "doctor": ("doctor", "show this machine, and what each kernel would load and why"),
     "prefetch": ("prefetch", "fill the store with all that a library can ask for"),
+    "prebuild": ("prebuild", "compile the variants that no wheel holds, side by side"),
     "prune": ("prune", "bound the store by age and size"),
+    "report": ("report", "show a build's cache hits, compiles, kernels and wheels"),
+    "why": ("why", "say why a build's actions missed the cache"),
 }
 
 

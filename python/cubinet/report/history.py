@@ -26,18 +26,12 @@ class History:
     """Each build is one file, named by its end and its output base, and appears whole."""
 
     def __init__(self, workspace: Path) -> None:
-        self.folder = settings.cache_dir() / "builds" / _tag(workspace)
+        self.folder = _root() / _tag(workspace)
 
     def files(self, execroot: Path | None = None) -> list[Path]:
         """Newest first."""
         pattern = f"*-{_tag(execroot) if execroot else '*'}.json.gz"
         return sorted(self.folder.glob(pattern), reverse=True)
-
-    def before(self, file: Path) -> list[Path]:
-        """Older builds, newest first. Those of the same output base, if there are any."""
-        older = [other for other in self.files() if other.name < file.name]
-        base = file.name.partition("-")[2]
-        return [other for other in older if other.name.endswith(base)] or older
 
     def gap(self) -> str:
         """Why the last build was not recorded, or nothing if it was."""
@@ -61,6 +55,15 @@ class History:
         for folder in self.folder.parent.iterdir():
             if _idle(folder):
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def before(file: Path) -> list[Path]:
+    """Older builds of its workspace, newest first: those of its output base, if there are any."""
+    if file.parent.parent != _root():
+        return []
+    older = sorted((other for other in file.parent.glob("*.json.gz") if other < file), reverse=True)
+    output_base = file.name.partition("-")[2]
+    return [other for other in older if other.name.endswith(output_base)] or older
 
 
 def encode(build: Build) -> dict[str, Any]:
@@ -92,6 +95,10 @@ def load(path: Path) -> Build:
         raise InputError(
             f"{path} is not a whole recorded build; save one with `cubinet report --format json`"
         ) from None
+
+
+def _root() -> Path:
+    return settings.cache_dir() / "builds"
 
 
 def _tag(folder: Path) -> str:

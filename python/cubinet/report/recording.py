@@ -86,7 +86,7 @@ class Recording:
         return flags
 
     def _nameless_file(self) -> Path:
-        """Both logs hold environments. Without a name they end with this process, however it does."""
+        """Both logs hold environments. Without a name, they cannot outlive this process."""
         settings.cache_dir().mkdir(parents=True, exist_ok=True)
         file = self._open.enter_context(tempfile.TemporaryFile(dir=settings.cache_dir()))  # noqa: SIM115
         path = Path("/proc", os.readlink("/proc/self"), "fd", str(file.fileno()))

@@ -1,0 +1,161 @@
+"""Traces each miss of a build to the changes that it follows from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from cubinet.report import changes
+from cubinet.report.changes import Cause
+from cubinet.report.graph import FAILED, RAN, Action, Build, Graph, configuration, short
+from cubinet.report.novelty import Novelty
+
+Older = Callable[[], Iterable[Build]]
+
+
+def explain(build: Build, base: Build, older: Older = tuple) -> list[dict[str, Any]]:
+    """The causes, costliest first. A miss with several causes counts towards each.
+
+    `older` gives the builds before `base`, newest first. They matter where `base` left an action
+    out of date, by failing or by not asking for it.
+    """
+    tracer = _Tracer(build, base, older)
+    groups: dict[tuple[str, str], tuple[set[str], dict[str, Action]]] = {}
+    for name, action in build.members():
+        if action.outcome in (RAN, FAILED):
+            for cause in tracer.miss(name):
+                wordings, actions = groups.setdefault(cause[:2], (set(), {}))
+                wordings.add(cause.change)
+                actions[name] = action
+    rows: list[dict[str, Any]] = [
+        {
+            "kind": kind,
+            "subject": subject,
+            "changes": sorted(wordings),
+            "misses": len(actions),
+            "seconds": round(sum(action.seconds for action in actions.values()), 3),
+            "steps": dict(Counter(action.step for action in actions.values())),
+            "outputs": sorted(map(short, actions)),
+        }
+        for (kind, subject), (wordings, actions) in sorted(groups.items())
+    ]
+    return sorted(rows, key=lambda row: -row["seconds"])
+
+
+class _Tracer:
+    def __init__(self, build: Build, base: Build, older: Older) -> None:
+        self._graph, self._base, self._older = build.graph, base, older
+        self._producers = self._graph.producers()
+        self._base_producers = base.graph.producers()
+        self._generated = {short(path): path for path in self._producers}
+        self._base_names = {short(name): name for name in base.graph.actions}
+        self._added = Novelty(self._graph, base.graph)
+        self._dropped = Novelty(base.graph, self._graph)
+        self._traced: dict[tuple[str, int], set[Cause]] = {}
+
+    def miss(self, name: str) -> set[Cause]:
+        action, old = self._graph.actions[name], self._base.graph.actions.get(name)
+        if old:
+            return self._differences(name, self._base.graph) or {_unchanged(old, action)}
+        if other := self._base_names.get(short(name)):
+            return {Cause("configuration", configuration(name), f"replaced {configuration(other)}")}
+        if self._base.returncode:
+            return {Cause("base build", "failed", "before it came to these")}
+        new = {Cause(*pair, "is new") for pair in self._added.of(name)}
+        return new or {Cause("target", action.label, "has actions that the base build lacks")}
+
+    def _differences(self, name: str, then: Graph) -> set[Cause]:
+        if (name, id(then)) not in self._traced:
+            self._traced[name, id(then)] = self._compare(name, then)
+        return self._traced[name, id(then)]
+
+    def _compare(self, name: str, then: Graph) -> set[Cause]:
+        graph = self._graph
+        old, new = then.actions[name], graph.actions[name]
+        words = changes.arguments(then, old), changes.arguments(graph, new)
+        found = set(changes.of_arguments(*words, new.label))
+        was, now, tools = then.files(old.inputs), graph.files(new.inputs), graph.files(new.tools)
+        # These mostly follow from another change, and are named only where there is none.
+        minor: set[Cause] = set()
+        for path in {path for path, _ in was.items() ^ now.items()}:
+            if path.endswith("/"):
+                found.update(_folder(path, was, now))
+            elif driver := changes.of_driver(path if path in tools or path not in now else ""):
+                found.add(driver)
+            elif path.startswith("bazel-out/") and path.endswith(".params"):
+                minor.add(Cause("target", new.label, "lists other files or settings"))
+            elif path in was and path in now:
+                found |= self._rewritten(path, was[path], then)
+            else:
+                causes = self._come_or_gone(path, path in now, new.label)
+                (minor if "/_cubinet/" in path and "/scan/" in path else found).update(causes)
+        if not found and not minor and words[0] != words[1]:
+            found.add(Cause("target", new.label, "passes other arguments"))
+        return found or {c for c in minor if c.kind != "target"} or minor
+
+    def _rewritten(self, path: str, digest: str, then: Graph) -> set[Cause]:
+        """Why a file no longer has this digest."""
+        was, path = then.links.get(path, path), self._graph.links.get(path, path)
+        if was != path:
+            return self._come_or_gone(path, True, "") | self._come_or_gone(was, False, "")
+        name = self._producers.get(path)
+        if name is None:
+            return {changes.of_file(short(path), "changed")}
+        if self._graph.actions[name].step == "CudaScan":
+            original = path[len(name) + 1 :]
+            return self._rewritten(self._generated.get(original, original), digest, then)
+        for graph in self._graphs(then):
+            if name in graph.actions and graph.actions[name].outputs.get(path) == digest:
+                alike = Cause("output", short(path), "differs, though its inputs are the same")
+                return self._differences(name, graph) or {alike}
+        return {changes.of_file(short(path), "changed, in a build that is not recorded")}
+
+    def _graphs(self, first: Graph) -> Iterator[Graph]:
+        yield first
+        yield from (build.graph for build in self._older())
+
+    def _come_or_gone(self, path: str, come: bool, reader: str) -> set[Cause]:
+        graph = self._graph if come else self._base.graph
+        name = (self._producers if come else self._base_producers).get(path)
+        change = "is new" if come else "was dropped"
+        if name is None:
+            return {changes.of_file(short(path), change)}
+        label = graph.actions[name].label
+        if pairs := (self._added if come else self._dropped).of(name):
+            return {Cause(*pair, change) for pair in pairs if come or pair[0] != "toolchain"}
+        if graph.actions[name].step == "CudaScan":
+            reach = "is now reached" if come else "is no longer reached"
+            return {changes.of_file(path[len(name) + 1 :], reach)}
+        if reader in ("", label) or changes.toolchain_part(label):
+            return set()
+        return {Cause("target", label, change)}
+
+
+def _folder(path: str, was: dict[str, str], now: dict[str, str]) -> Iterator[Cause]:
+    """A part that gives way to another version of itself is one change, not two."""
+    family = changes.toolchain_part(path).partition("-")[0]
+    others = (now.keys() - was.keys()) if path in was else (was.keys() - now.keys())
+    swapped = [
+        part
+        for part in map(changes.toolchain_part, sorted(p for p in others if p.endswith("/")))
+        if family and part.partition("-")[0] == family
+    ]
+    if path in was and path in now:
+        yield changes.of_folder(path, "changed")
+    elif path in now:
+        yield changes.of_folder(path, f"replaced {swapped[0]}" if swapped else "is new")
+    elif not swapped:
+        yield changes.of_folder(path, "was dropped")
+
+
+def _unchanged(old: Action, new: Action) -> Cause:
+    if old.outcome == FAILED or not any(old.outputs.values()):
+        return Cause("base build", "failed", "in these too, and failures are not cached")
+    if not new.cacheable:
+        return Cause("target", new.label, "may not be cached")
+    if not old.key or not new.key:
+        return Cause("cache", "none", "was in use for one of the two builds")
+    if old.key != new.key:
+        return Cause("cache", "key", "differs in something that Bazel does not log")
+    return Cause("cache", "entry", "was evicted or never uploaded; its key is the same")

@@ -1,0 +1,88 @@
+"""Names what differs between two versions of one action: in its arguments, or in a file."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from cubinet.report.graph import Action, Graph
+
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".ipp", ".tcc")
+_SOURCES = (".cu", ".c", ".cc", ".cpp", ".cxx")
+
+
+class Cause(NamedTuple):
+    kind: str
+    subject: str
+    change: str
+
+
+def arguments(graph: Graph, action: Action) -> dict[str, Any]:
+    """Later values replace earlier ones, which loses only `mounts`, and those are inputs too."""
+    return {name: value for key in action.arguments for name, value in graph.values[key].items()}
+
+
+def of_arguments(old: dict[str, Any], new: dict[str, Any], label: str) -> Iterator[Cause]:
+    """Covers what a user can set. The other arguments are paths, which follow from the inputs."""
+    for group, kind in {"unit": "flag", "recipe": "flag", "project": "metadata"}.items():
+        was, now = old.get(group), new.get(group)
+        if isinstance(was, dict) and isinstance(now, dict):
+            for name in sorted(was.keys() & now.keys()):
+                if was[name] != now[name]:
+                    yield from _of_field(kind, name, was[name], now[name], label)
+    if old.get("params") != new.get("params"):
+        yield Cause("flag", f"params of {label}", _arrow(old.get("params"), new.get("params")))
+    if old.get("arch_list") != new.get("arch_list"):
+        yield Cause("gencode", "list", "changed, and `true_arch_list` compiles it in")
+    if old.get("source_gencode") != new.get("source_gencode"):
+        yield Cause("gencode", new["gencode"], f"is now made from {new['source_gencode']}")
+    if old["command"] != new["command"]:
+        yield Cause("target", label, "has another command line")
+    for name in ("environment", "platform"):
+        if old[name] != new[name]:
+            yield Cause("setting", name, "changed (its values are not recorded)")
+
+
+def of_file(path: str, change: str) -> Cause:
+    kind = "header" if path.endswith(_HEADERS) else "source" if path.endswith(_SOURCES) else "file"
+    return Cause(kind, path, change)
+
+
+def of_folder(path: str, change: str) -> Cause:
+    if part := toolchain_part(path):
+        return Cause("toolchain", part, change)
+    return Cause("vendored tree", path.rstrip("/"), change)
+
+
+def toolchain_part(path: str) -> str:
+    """`cuda-13.0`, from a path or label in its repository."""
+    return path.partition("+toolchains+")[2].partition("/")[0]
+
+
+def of_driver(path: str) -> Cause | None:
+    """`path` is one of an action's tools."""
+    file = path.partition("python/cubinet/")[2]
+    return Cause("cubinet", "its own build steps", f"{file} changed") if file else None
+
+
+def _of_field(kind: str, name: str, was: Any, now: Any, label: str) -> Iterator[Cause]:
+    if name == "supports":
+        yield Cause(kind, f"archs of {label}", "changed")
+    elif not (isinstance(was, list) and isinstance(now, list)):
+        yield Cause(kind, f"{name} of {label}", _arrow(was, now))
+    elif Counter(was) == Counter(now):
+        yield Cause(kind, f"{name} of {label}", "changed order")
+    else:
+        added, removed = (shlex.join(Counter(a) - Counter(b)) for a, b in [(now, was), (was, now)])
+        if added and removed:
+            yield Cause(kind, added, f"replaced {removed} in {name}")
+        else:
+            verb = "was added to" if added else "was removed from"
+            yield Cause(kind, added or removed, f"{verb} {name}")
+
+
+def _arrow(was: Any, now: Any) -> str:
+    return f"changed from {json.dumps(was)} to {json.dumps(now)}"

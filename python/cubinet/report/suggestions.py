@@ -1,0 +1,80 @@
+"""Finds compiles that a build could do without."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from cubinet.core import gencode_list
+from cubinet.core.errors import InputError
+from cubinet.core.gencodes import Gencode
+from cubinet.report.graph import Action, Build, place
+
+# The CudaPtx actions of each target, source and variant, by gencode.
+_Jobs = dict[tuple[str, str, str], dict[str, Action]]
+
+
+def find(build: Build) -> list[dict[str, Any]]:
+    """`seconds` is what each would save of a build without any cache."""
+    jobs: _Jobs = {}
+    hosted = set()
+    for name, action in build.members():
+        at = place(name)
+        if action.step == "CudaHost":
+            hosted.add((action.label, at.source))
+        elif "facts" in action.records and "usage" in action.records:
+            jobs.setdefault((action.label, at.source, at.variant), {})[at.gencode] = action
+    # What a failed build did not compile might be the one case that differs.
+    found = [] if build.returncode else [*_host_only(jobs, hosted), *_shared_ptx(jobs)]
+    return sorted(found, key=lambda row: -row["seconds"])
+
+
+def _host_only(jobs: _Jobs, hosted: set[tuple[str, str]]) -> Iterator[dict[str, Any]]:
+    sources: dict[tuple[str, str], list[dict[str, Action]]] = {}
+    for (label, source, _), passes in jobs.items():
+        sources.setdefault((label, source), []).append(passes)
+    for (label, source), variants in sources.items():
+        actions = [action for passes in variants for action in passes.values()]
+        if (label, source) in hosted and not any(a.records["facts"]["registered"] for a in actions):
+            # One device pass remains for each variant, to check the declaration.
+            seconds = sum(map(_seconds, actions)) * (1 - len(variants) / len(actions))
+            text = f"{source} has no device code. List it in `host_only` of {label}."
+            yield {"kind": "host_only", "text": text, "seconds": round(seconds, 3)}
+
+
+def _shared_ptx(jobs: _Jobs) -> Iterator[dict[str, Any]]:
+    names = {name for passes in jobs.values() for name in passes}
+    remaining = sorted(names, key=lambda name: Gencode.from_name(name).order)
+    while remaining:
+        first = remaining.pop(0)
+        same = [name for name in remaining if _can_stand_in(first, name, jobs)]
+        remaining = [name for name in remaining if name not in same]
+        if same:
+            spent = sum(
+                _seconds(job[name]) for job in jobs.values() for name in same if name in job
+            )
+            text = (
+                f"Every source has the same PTX for {', '.join([first, *same])}. Ask for "
+                f"`{_entry(first, same)}` to compile it once."
+            )
+            yield {"kind": "shared_ptx", "text": text, "seconds": round(spent, 3)}
+
+
+def _can_stand_in(first: str, other: str, jobs: _Jobs) -> bool:
+    try:
+        gencode_list.parse(_entry(first, [other]))
+    except InputError:
+        return False
+    return all(
+        first in job and job[first].records["facts"]["code"] == job[other].records["facts"]["code"]
+        for job in jobs.values()
+        if other in job
+    )
+
+
+def _entry(first: str, others: list[str]) -> str:
+    return f"{first}:" + ",".join(name.replace("compute", "sm") for name in [first, *others])
+
+
+def _seconds(action: Action) -> float:
+    return float(action.records["usage"]["seconds"])
