@@ -24,10 +24,12 @@ _IMPORTS = {
     "compile.steps.ptx": _DEVICE,
     "compile.steps.scan": _JOB + ["compile/reach.py"],
     "compile.steps.warnings": ["compile/diagnostics.py"],
+    "pack.steps.deliver": [],
     "pack.steps.library": _WHEEL,
+    "pack.steps.mirror": ["pack/archive.py"],
     "pack.steps.project": [],
     "pack.steps.provider": _WHEEL,
-    "pack.steps.unpack": [],
+    "pack.steps.unpack": ["pack/archive.py"],
 }
 
 STEPS = {

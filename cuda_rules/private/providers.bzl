@@ -46,3 +46,11 @@ PartsInfo = provider(
     doc = "Locked parts: toolkits, compilers, and the headers of bindings.",
     fields = {"parts": "list of struct(name, root, index, facts). `facts` are the lock's."},
 )
+
+ThirdPartyInfo = provider(
+    doc = "Files that a third party serves.",
+    fields = {
+        "files": "dict of str to File: those that go into the cubin wheel, by name.",
+        "listing": "dict of str to list: the SHA-256 and the address of each, by name.",
+    },
+)

@@ -20,14 +20,15 @@ def _pack(ctx, step, wheel, project, lines, inputs):
 def _paths(files):
     return {name: file.path for name, file in files.items()}
 
-def pack_library(ctx, project, kernels, files):
-    """Packs the library wheel, which depends on no compile.
+def pack_library(ctx, project, kernels, artifacts, providers):
+    """Packs the library wheel. Unless it pins mirrors, it depends on no compile.
 
     Args:
       ctx: of `kernel_wheels`.
       project: the fields of a `cubinet.pack.project.Project`.
       kernels: list of KernelInfo.
-      files: the plain files, by name.
+      artifacts: from `collect_artifacts`.
+      providers: the wheels whose manifests it pins.
 
     Returns:
       The wheel's folder.
@@ -37,8 +38,15 @@ def pack_library(ctx, project, kernels, files):
         for file in ctx.files.srcs
     }
     lines = argument_lines(ctx)
-    lines.add(json.encode({"files": _paths(files), "members": _paths(members), "kernels": []}))
-    inputs = members.values() + files.values()
+    lines.add(json.encode({
+        "files": _paths(artifacts.files),
+        "kernels": [],
+        "listing": artifacts.listing,
+        "members": _paths(members),
+        "mirrors": ctx.attr.mirrors,
+        "providers": [wheel.path for wheel in providers],
+    }))
+    inputs = members.values() + artifacts.files.values() + providers
     for kernel in kernels:
         lines.add(json.encode({"kernels": [{
             "name": kernel.name,
@@ -81,3 +89,25 @@ def pack_provider(ctx, project, wheel, kernels, files, facts):
         }]}))
         inputs += [kernel.recipe] + [artifact.file for artifact in artifacts]
     return _pack(ctx, "provider", wheel, project, lines, inputs)
+
+def pack_mirror(ctx, providers):
+    """Writes the folder that a static server offers as a mirror.
+
+    Args:
+      ctx: of `kernel_wheels`.
+      providers: the wheels whose files it holds.
+
+    Returns:
+      The folder.
+    """
+    folder = ctx.actions.declare_directory(ctx.label.name + "/mirror")
+    run_step(
+        ctx,
+        step = "pack.steps.mirror",
+        mnemonic = "CudaMirror",
+        message = "Writing the mirror of %{label}",
+        arguments = [{"output": folder.path, "providers": [wheel.path for wheel in providers]}],
+        inputs = providers,
+        outputs = [folder],
+    )
+    return folder

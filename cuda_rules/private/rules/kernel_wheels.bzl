@@ -2,23 +2,22 @@
 
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo", "KernelInfo")
 load("//cuda_rules/private:variants.bzl", "is_identifier")
+load("//cuda_rules/private/actions:deliver.bzl", "deliver_script")
 load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
 load("//cuda_rules/private/actions:object.bzl", "wheel_gencodes")
-load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_provider")
+load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_mirror", "pack_provider")
+load(":artifacts.bzl", "collect_artifacts")
 load(":sources.bzl", "TOOLCHAINS")
 load(":wheel_runtime.bzl", "wheel_runtime")
 
 def _kernels(ctx):
-    labels, files = {}, {}
+    labels = {}
     for target in ctx.attr.kernels:
         kernel = target[KernelInfo]
         if labels.setdefault(kernel.name, target.label) != target.label:
             fail("%s and %s have one name; rename one" % (labels[kernel.name], target.label))
-        for name, file in kernel.files.items():
-            if files.setdefault(name, file) != file:
-                fail("%s and %s are both shipped as %s; rename one" % (files[name].path, file.path, name))
     kernels = [target[KernelInfo] for target in ctx.attr.kernels]
-    return sorted(kernels, key = lambda kernel: kernel.name), files
+    return sorted(kernels, key = lambda kernel: kernel.name)
 
 def _impl(ctx):
     if not is_identifier(ctx.attr.package):
@@ -32,28 +31,38 @@ def _impl(ctx):
         "summary": ctx.attr.summary,
         "version": ctx.attr._version[FlagInfo].value or ctx.attr.version,
     }
-    kernels, files = _kernels(ctx)
+    kernels = _kernels(ctx)
+    artifacts = collect_artifacts(ctx.attr.artifacts, kernels)
     facts = ctx.toolchains[CUDA_TOOLCHAIN].facts
-    wheels = {"library": pack_library(ctx, project, kernels, files)}
+    wheels = {}
     modules = [kernel for kernel in kernels if kernel.binding]
     for wheel in wheel_gencodes(ctx.attr._archs[GencodesInfo].gencodes) if modules else []:
         wheels[wheel] = pack_provider(ctx, project, wheel, modules, {}, facts)
     cubins = [kernel for kernel in kernels if not kernel.binding]
-    if cubins:
-        wheels["cubin"] = pack_provider(ctx, project, "cubin", cubins, files, facts)
+    if cubins or artifacts.files:
+        wheels["cubin"] = pack_provider(ctx, project, "cubin", cubins, artifacts.files, facts)
+    mirrored = wheels.values() if ctx.attr.mirrors else []
+    mirror = [pack_mirror(ctx, mirrored)] if mirrored else []
+    wheels["library"] = pack_library(ctx, project, kernels, artifacts, mirrored)
+    script, runfiles = deliver_script(ctx, wheels.values())
+    groups = {name: [file] for name, file in wheels.items()}
     records = depset(transitive = [kernel[OutputGroupInfo].records for kernel in ctx.attr.kernels])
     return [
-        DefaultInfo(files = depset(wheels.values())),
-        OutputGroupInfo(records = records, **{name: [file] for name, file in wheels.items()}),
+        DefaultInfo(files = depset(wheels.values() + mirror), executable = script, runfiles = runfiles),
+        OutputGroupInfo(records = records, mirror = mirror, **groups),
     ]
 
 _kernel_wheels = rule(
     doc = "Packs kernels into wheels. Use the macro `kernel_wheels`.",
     implementation = _impl,
     attrs = {
+        "artifacts": attr.label_list(doc = """Further files: cubins and headers of any rule, for the
+cubin wheel, and the `:packed` or `:fetched` target of a third party.""", allow_files = True),
         "extras": attr.string_list_dict(doc = "The library wheel's optional requirements."),
         "kernels": attr.label_list(doc = "`cuda_module` and `cuda_cubins` targets.", providers = [KernelInfo]),
         "license": attr.string(doc = "An SPDX expression."),
+        "mirrors": attr.string_list(doc = """Where the `mirror` output will be served. The library
+wheel then pins it, and fetches from it what no installed wheel holds."""),
         "package": attr.string(doc = "The Python package, and the wheels' name.", mandatory = True),
         "requires": attr.string_list(doc = "The library wheel's requirements besides cubinet."),
         "size_limit_mb": attr.int(doc = "The most MiB that one wheel may have.", default = 2048),
@@ -65,6 +74,7 @@ path below its Bazel package.""", allow_files = True),
         "_archs": attr.label(default = "//cuda_rules:archs"),
         "_version": attr.label(default = "//cuda_rules:wheel_version"),
     },
+    executable = True,
     toolchains = TOOLCHAINS,
 )
 
@@ -72,6 +82,7 @@ def kernel_wheels(name, package, **kwargs):
     """Packs the library, jit-cache, per-architecture jit-cache and cubin wheels.
 
     Each wheel is also an output group: `library`, `jit_cache`, `jit_cache_sm90a`, `cubin`.
+    `bazel run <name> -- DIR` copies the wheels into DIR, in place of the library's older ones.
 
     Args:
       name: the target. A test or binary with `<name>.runtime` in its `data` loads the kernels

@@ -24,6 +24,12 @@ class _Wheel(WheelFile):
         super().writestr(info, data)
 
 
+def read(folder: str) -> WheelFile:
+    """The wheel in a folder. Reading a member checks it against RECORD."""
+    (path,) = Path(folder).glob("*.whl")
+    return WheelFile(path)
+
+
 def write(
     folder: str,
     metadata: Metadata,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -35,7 +36,7 @@ async def _unpack_all(lock: Lock, scratch: Path, label: str) -> list[Path]:
                 await package_streaming.download_to_path(client, f"{channel}/{package}", archive)
             except Exception as error:
                 # The client's own message repeats the address, which may hold a token.
-                cause = str(error).replace(f"{channel}/", "")
+                cause = re.sub(r"\w+://[^\s)]+", package, str(error))
                 raise CubinetError(
                     f"cannot download {package} from {urlsplit(channel).hostname}: {cause}\n"
                     f"Check the network, or set CUBINET_CONDA_CHANNEL to a mirror of {lock.channel}"

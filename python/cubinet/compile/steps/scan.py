@@ -21,7 +21,7 @@ _OPTION = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include|-imacros|-D)(.*)
 
 
 def run(arguments: action.Arguments) -> None:
-    with job.enter(arguments, "scan") as work:
+    with job.enter({**arguments, "arch_list": []}, "scan") as work:
         unit = work.unit
         command = work.plan()["host-preprocess" if unit.is_cuda else "host-compile"]
     real: dict[str, str] = arguments["headers"]

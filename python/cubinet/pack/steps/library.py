@@ -1,13 +1,17 @@
 """CudaWheel for the library: its Python code, the index of its kernels, and the JIT's sources.
 
 Arguments: `project`, `members` (each path in the wheel with its file), `files` (plain files, by
-name), `kernels` (each with `name`, `params`, `recipe`, `sources` and `supports`) and `output`.
+name), `listing` (third-party files, each with its SHA-256 and address), `kernels` (each with
+`name`, `params`, `recipe`, `sources` and `supports`), `mirrors`, `providers` (the wheels that the
+mirrors hold) and `output`.
 """
 
 from __future__ import annotations
 
+import hashlib
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from cubinet.core import action, keys, manifest
 from cubinet.core.errors import InputError
@@ -35,15 +39,39 @@ def run(arguments: action.Arguments) -> None:
     for digest, root in trees.items():
         for path in keys.digest_tree(root):
             own[f"{manifest.TREES}/{digest}/{path}"] = Path(root, path)
-    for name, file in sorted(arguments["files"].items()):
-        records.append(manifest.File(name, keys.digest_file(file)))
-    header = {"package": package, "version": str(metadata.version)}
+    files = {name: [keys.digest_file(file)] for name, file in arguments["files"].items()}
+    records += [
+        manifest.File(n, *rest) for n, rest in sorted((files | arguments["listing"]).items())
+    ]
+    for digest, _ in arguments["listing"].values():
+        # The JIT gets a third party's headers by checksum, so the wheel need not repeat them.
+        own.pop(f"{manifest.SOURCES}/{digest}", None)
+    header: dict[str, Any] = {"package": package, "version": str(metadata.version)}
+    if arguments["mirrors"]:
+        header["mirrors"] = list(map(_public, arguments["mirrors"]))
+        header["manifests"] = list(map(_manifest_digest, arguments["providers"]))
     own[manifest.INDEX] = manifest.dumps(header, records)
     members.update({f"{package}/{name}": content for name, content in own.items()})
     entry_points = {manifest.LIBRARY_GROUP: {package: package}}
     archive.write(
         arguments["output"], metadata, "any", members, entry_points, project.size_limit_mb
     )
+
+
+def _public(address: str) -> str:
+    url = urlsplit(address.strip())
+    if url.scheme not in ("http", "https", "file") or "@" in url.netloc or url.query:
+        raise InputError(
+            "`mirrors` is published in the wheel, so it takes plain http, https or file addresses "
+            "with no password or query; users give a private address in CUBINET_MIRROR"
+        )
+    return url.geturl().rstrip("/")
+
+
+def _manifest_digest(provider: str) -> str:
+    with archive.read(provider) as wheel:
+        (name,) = (n for n in wheel.namelist() if n.partition("/")[2] == manifest.MANIFEST)
+        return hashlib.sha256(wheel.read(name)).hexdigest()
 
 
 def _add_kernel(

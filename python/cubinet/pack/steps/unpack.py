@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
-from wheel.wheelfile import WheelFile
-
 from cubinet.core import action
+from cubinet.pack import archive
 
 
 def run(arguments: action.Arguments) -> None:
     for folder in arguments["wheels"]:
-        for path in Path(folder).glob("*.whl"):
-            with WheelFile(path) as wheel:
-                wheel.extractall(arguments["output"])
+        with archive.read(folder) as wheel:
+            wheel.extractall(arguments["output"])
 
 
 if __name__ == "__main__":

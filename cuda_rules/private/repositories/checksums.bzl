@@ -1,0 +1,60 @@
+"""Reads checksum lists, as `sha256sum` writes them and as editors save them."""
+
+_MOST_FILES = 200000
+_BYTE_ORDER_MARK = json.decode('"\\ufeff"')
+
+def add_checksum(digests, path, digest, origin):
+    """Checks one entry and adds it.
+
+    Args:
+      digests: the entries so far, by path.
+      path: the file's, below the base address.
+      digest: its SHA-256.
+      origin: where the entry stands, for errors.
+
+    Returns:
+      The path in its canonical form.
+    """
+    digest = digest.strip().lower()
+    if len(digest) != 64 or digest.strip("0123456789abcdef"):
+        fail("%s: %r is not a SHA-256 of 64 hexadecimal digits" % (origin, digest))
+    path = path.strip().removeprefix("./")
+    if "\\" in path or [part for part in path.split("/") if part in ("", ".", "..")]:
+        fail("%s: the path %r must be relative, with / between folders and no '..'" % (origin, path))
+    if digests.setdefault(path, digest) != digest:
+        fail("%s: %s has two different checksums; keep one" % (origin, path))
+    return path
+
+def parse_checksums(digests, text, name):
+    """Adds the entries of a list.
+
+    Args:
+      digests: the entries so far, by path.
+      text: the list.
+      name: its own path, for errors.
+    """
+    lines = text.removeprefix(_BYTE_ORDER_MARK).splitlines()
+    if len(lines) > _MOST_FILES:
+        fail("%s has more than %d lines; split it" % (name, _MOST_FILES))
+    for number, line in enumerate(lines):
+        digest, _, path = line.replace("\t", " ").strip().partition(" ")
+        if digest and not digest.startswith("#"):
+            add_checksum(digests, path.strip().removeprefix("*"), digest, "%s:%d" % (name, number + 1))
+
+def address(base, path):
+    """A file's address.
+
+    Args:
+      base: the declaration's `base_url`.
+      path: below it.
+
+    Returns:
+      The address, which will be published in the library wheel.
+    """
+    base = base.strip().rstrip("/")
+    if "://" not in base or "@" in base.split("/")[2] or "?" in base:
+        fail("`base_url` is published in the wheel, so it must be a plain address with no " +
+             "password or query; put credentials in ~/.netrc")
+    for character, escape in {"%": "%25", " ": "%20", "#": "%23", "?": "%3F"}.items():  # buildifier: disable=unsorted-dict-items
+        path = path.replace(character, escape)
+    return base + "/" + path

@@ -1,0 +1,48 @@
+"""One table for both readers of gencode lists."""
+
+ACCEPTED = {
+    **dict.fromkeys(
+        [
+            "8.0;9.0a",
+            "8.0 9.0a",
+            "80,90a",
+            "sm_80, SM_90A",
+            "80-real;90a-real",
+            "9.0a;8.0;8.0;",
+            ' "8.0" \r\n\tsm90a\n',
+        ],
+        "sm_80 sm_90a",
+    ),
+    **dict.fromkeys(["9.0+PTX", "Hopper", "9.0 + ptx", "90-virtual 90-real"], "sm_90 compute_90"),
+    "compute_80:sm_80,sm_86": "sm_80 sm_86<80",
+    "compute_80: sm_86, compute_80; sm_89": "compute_80 sm_86<80 sm_89",
+    "compute_80:sm_80,90a": "sm_80 sm_90a",
+    "10.0;10.0a": "sm_100 sm_100a",
+    "12.0f+PTX;10.0a;10.0f": "sm_100f sm_100a sm_120f compute_120f",
+    "compute_100f:sm_100f,sm_103a": "sm_100f sm_103a<100f",
+    "Ampere Ada": "sm_80 sm_86 compute_86 sm_89 compute_89",
+}
+
+# The list, the toolkit, and what the error must say.
+REFUSED = [
+    ("10.0;10.0f", "13.0", ["10.0 together with 10.0f"]),
+    ("9.0f", "13.0", ["'9.0f'", "valid forms"]),
+    ("8.0a", "13.0", ["'8.0a'", "valid forms"]),
+    ("8.0;banana", "13.0", ["'banana'", "valid forms"]),
+    ("1.00", "13.0", ["'1.00'"]),
+    ("8,0", "13.0", ["'8'"]),
+    (" ; ", "13.0", ["empty", "valid forms"]),
+    ("", "13.0", ["empty"]),
+    ("12.0f", "12.8", ["'12.0f'", "CUDA 12.9"]),
+    ("7.0", "13.0", ["'7.0'", "12.9"]),
+    ("10.1", "13.0", ["'10.1'", "12.8", "11.0"]),
+    ("compute_86:sm_80", "13.0", ["sm_80 cannot be made from compute_86"]),
+    ("compute_80:sm_80,sm_90a", "13.0", ["sm_90a cannot be made from compute_80"]),
+    ("compute_80:sm_86;8.6", "13.0", ["sm_86", "keep one"]),
+    ("8.0;" * 2000, "13.0", ["at most 4096"]),
+]
+
+
+def spell(images):
+    """Pairs of a gencode and its PTX's target, as the table writes them."""
+    return " ".join(n if n.endswith(f"_{source}") else f"{n}<{source}" for n, source in images)
