@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import time
+
 from cubinet.report.graph import ABSENT, FRESH, Graph
 
-# An action that so many builds in a row have left out is forgotten.
-_MOST_ABSENCES = 20
+# An action that no build has asked for in this time is forgotten.
+_ABSENT_SECONDS = 30 * 86400
 _OUR_PRODUCTS = (".whl", ".so", ".cubin", ".ptx", ".fatbin", ".o")
 
 
@@ -16,14 +18,15 @@ def complete(graph: Graph, earlier: Graph, outputs: dict[str, str]) -> int:
     graph.sets = earlier.sets | graph.sets
     graph.links = earlier.links | graph.links
     members, unknown = _reach(graph, set(logged), outputs)
+    now = int(time.time())
     for name, action in earlier.actions.items():
         if name in logged:
             continue
         if name in members:
-            graph.actions[name] = action._replace(outcome=FRESH, absences=0)
-        elif action.absences < _MOST_ABSENCES:
-            graph.actions[name] = action._replace(outcome=ABSENT, absences=action.absences + 1)
-        else:
+            graph.actions[name] = action._replace(outcome=FRESH)
+        elif action.outcome != ABSENT:
+            graph.actions[name] = action._replace(outcome=ABSENT, absent_since=now)
+        elif now - action.absent_since > _ABSENT_SECONDS:
             del graph.actions[name]
     _drop_unused(graph, earlier)
     return unknown
@@ -38,7 +41,9 @@ def _reach(graph: Graph, members: set[str], outputs: dict[str, str]) -> tuple[se
         for path, digest in waiting.pop().items():
             path = graph.links.get(path, path)
             if (name := producers.get(path)) is None:
-                if path.startswith("bazel-out/") and path.endswith(_OUR_PRODUCTS):
+                # Bazel makes some files itself and logs nothing, as the links in `_solib`.
+                built = path.startswith("bazel-out/") and "/_solib" not in path
+                if built and path.endswith(_OUR_PRODUCTS):
                     unknown.add(path)
             elif digest and graph.actions[name].outputs[path] != digest:
                 # A plain `bazel` has rebuilt it since, so what is recorded of it is untrue.

@@ -46,6 +46,7 @@ def explain(build: Build, base: Build, older: Older = tuple) -> list[dict[str, A
 class _Tracer:
     def __init__(self, build: Build, base: Build, older: Older) -> None:
         self._graph, self._base, self._older = build.graph, base, older
+        self._base_broke_off = base.returncode and any(base.members())
         self._producers = self._graph.producers()
         self._base_producers = base.graph.producers()
         self._generated = {short(path): path for path in self._producers}
@@ -60,7 +61,7 @@ class _Tracer:
             return self._differences(name, self._base.graph) or {_unchanged(old, action)}
         if other := self._base_names.get(short(name)):
             return {Cause("configuration", configuration(name), f"replaced {configuration(other)}")}
-        if self._base.returncode:
+        if self._base_broke_off:
             return {Cause("base build", "failed", "before it came to these")}
         new = {Cause(*pair, "is new") for pair in self._added.of(name)}
         return new or {Cause("target", action.label, "has actions that the base build lacks")}

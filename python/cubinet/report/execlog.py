@@ -36,7 +36,7 @@ _SCHEMA = {
 
 def entries(log: Path) -> Iterator[tuple[str, int, Any]]:
     """Each entry's kind, id and message. A log that was cut short gives its whole entries."""
-    part, entry_type = _decoder()
+    part, entry_type = decoder()
     from google.protobuf import message, proto
 
     with (
@@ -49,8 +49,9 @@ def entries(log: Path) -> Iterator[tuple[str, int, Any]]:
             bufsize=1 << 16,
         ) as zstd,
     ):
+        stream: Any = zstd.stdout
         try:
-            while (entry := proto.parse_length_prefixed(entry_type, zstd.stdout)) is not None:
+            while (entry := proto.parse_length_prefixed(entry_type, stream)) is not None:
                 for field, value in entry.ListFields():
                     if field.name != "id":
                         yield field.name, entry.id, value
@@ -60,8 +61,9 @@ def entries(log: Path) -> Iterator[tuple[str, int, Any]]:
 
 
 @functools.cache
-def _decoder() -> tuple[Path, Any]:
-    part, _ = parts.builtin("logs")
+def decoder() -> tuple[Path, Any]:
+    """The folder of the locked libraries, and the class of an entry."""
+    part, _ = parts.builtin("log-reader")
     sys.path.insert(0, str(part / "site-packages"))
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 

@@ -41,7 +41,7 @@ class Action(NamedTuple):
     outputs: dict[str, str]
     records: dict[str, Any]
     """What the step wrote for reports, by file extension."""
-    absences: int = 0
+    absent_since: float = 0
 
 
 @dataclass

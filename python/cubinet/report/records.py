@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from cubinet.core.errors import FormatError
 from cubinet.report.graph import FRESH, Build
 
 KINDS = ("usage", "resources", "facts")
@@ -22,11 +23,19 @@ def collect(build: Build, execroot: Path) -> None:
             if not digest or (action.outcome == FRESH and kind in action.records):
                 continue
             with contextlib.suppress(FileNotFoundError):
-                if kind == "whl":
+                if kind == "whl" and action.step.endswith("Wheel"):
                     action.records[kind] = _wheel(execroot / path)
                 elif kind in KINDS and "/_cubinet/" in path:
                     with open(f"{execroot}/{path}", "rb") as file:
-                        action.records[kind] = json.load(file)
+                        action.records[kind] = _checked(json.load(file), path)
+
+
+def _checked(record: dict[str, Any], path: str) -> dict[str, Any]:
+    if record["format"] != 1:
+        raise FormatError(
+            f"{path} has format {record['format']}; use the version of cubinet that MODULE.bazel names"
+        )
+    return record
 
 
 def _wheel(path: Path) -> dict[str, Any]:
