@@ -4,12 +4,15 @@
 TYPE_CHECKING = False
 
 __all__ = [
+    "CompileError",
     "CubinetError",
     "DownloadError",
     "FormatError",
     "InputError",
+    "JitDisabledError",
     "Library",
     "NoArtifactError",
+    "NoCompilerError",
     "PlanCache",
     "StoreError",
     "get_artifact",
@@ -17,18 +20,22 @@ __all__ = [
 
 if TYPE_CHECKING:
     from cubinet.core.errors import CubinetError, FormatError, InputError
+    from cubinet.jit.errors import CompileError, JitDisabledError, NoCompilerError
     from cubinet.library import Library
     from cubinet.loader.errors import DownloadError, NoArtifactError, StoreError
     from cubinet.loader.files import get_artifact
     from cubinet.plans import PlanCache
 else:
     _HOMES = {
+        "CompileError": "jit.errors",
         "CubinetError": "core.errors",
         "DownloadError": "loader.errors",
         "FormatError": "core.errors",
         "InputError": "core.errors",
+        "JitDisabledError": "jit.errors",
         "Library": "library",
         "NoArtifactError": "loader.errors",
+        "NoCompilerError": "jit.errors",
         "PlanCache": "plans",
         "StoreError": "loader.errors",
         "get_artifact": "loader.files",

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from cubinet import settings
 from cubinet.core.errors import InputError
-from cubinet.loader import bindings, driver, dynamo, fit
+from cubinet.loader import bindings, driver, dynamo, fit, sites
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.errors import EntryError, NoArtifactError
 from cubinet.loader.host import Host
@@ -16,6 +17,8 @@ from cubinet.loader.search import Found, Search
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+    from cubinet.jit.prebuild import Prebuilt, Selection
 
 
 class Library:
@@ -70,6 +73,18 @@ class Library:
 
         return files.locate(name, self._catalog.file(name).sha256, [self._catalog])
 
+    def prebuild(self, /, *kernels: Selection, **params: object) -> Prebuilt:
+        """Compiles, side by side, those of some variants that could not be loaded yet.
+
+        A kernel is a name, or a name with parameters of its own; none stands for all. A parameter
+        is a value or a list of them, and takes every value if it is left out.
+        """
+        from cubinet.jit.prebuild import prebuild, select
+
+        result = prebuild(select(self._catalog, kernels, params), self._host)
+        result.check()
+        return result
+
     @cached_property
     def _catalog(self) -> Catalog:
         return Catalog(self.package)
@@ -79,6 +94,8 @@ class Library:
         return Host.detect()
 
     def _search(self, name: str, params: Mapping[str, object], *, module: bool) -> Search:
+        if sites.is_editable(self.package):
+            self._catalog = Catalog(self.package)
         kernel = self._catalog.kernel(name)
         if module != bool(kernel.binding):
             kind, method = ("bare cubins", "cubin") if module else ("a module", "load")
@@ -104,5 +121,9 @@ class Library:
     def _candidates(self, search: Search) -> Iterator[Found]:
         """Every usable file in the order of resolution. Asking for one more is the miss."""
         yield from search.local()
+        from cubinet.jit import resolve
+
+        yield from resolve.stored(search, compiling=not settings.jit_disabled())
         yield from search.remote()
+        yield from resolve.compiled(search)
         raise search.error()

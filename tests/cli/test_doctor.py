@@ -34,8 +34,9 @@ def test_mirrors_are_neither_asked_nor_shown_with_credentials(cli, wheels, mirro
 
 def test_gpus_driver_and_toolkit(wheels, tmp_path):
     write(tmp_path / "bin/nvcc", b"#!/bin/sh\necho 'tools, release 12.8, V12.8.93'\n").chmod(0o755)
+    write(tmp_path / "bin/nvcc.profile", b"")
     env = modules.driver(tmp_path, [80, 120], 12090)
-    env |= {"CUBINET_DEVICE_ARCH": "", "CUDA_HOME": str(tmp_path)}
+    env |= {"CUBINET_DEVICE_ARCH": "", "CUDA_HOME": str(tmp_path), "CXX": str(modules.compiler())}
     command = [sys.executable, "-m", "cubinet", "doctor"]
     output = subprocess.check_output(command, env=os.environ | env, text=True)
     assert "A (8.0), B (12.0)" in output

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import argparse
-import re
-import shutil
-import subprocess
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import Any
 
-from cubinet import settings
+from cubinet import budget, settings
 from cubinet.cli import listing, options
 from cubinet.core.errors import FormatError
 from cubinet.core.gencodes import dotted
 from cubinet.core.manifest import Kernel
+from cubinet.jit import compiler, gencodes, resolve
+from cubinet.jit.errors import NoCompilerError
+from cubinet.jit.tools import Tools
 from cubinet.loader import driver, fit, params, prune
 from cubinet.loader.address import Address
 from cubinet.loader.catalog import Catalog
@@ -37,10 +37,11 @@ def run(args: argparse.Namespace) -> int:
     host = Host.detect()
     # Thousands of variants ask the same question.
     host = host._replace(version_of=cache(host.version_of))
-    report = {
+    report: dict[str, Any] = {
         "gpus": [{"name": gpu.name, "arch": dotted(gpu.arch)} for gpu in _gpus(host)],
         "driver": ".".join(map(str, host.driver)) if host.driver else None,
-        "toolkit": _toolkit(),
+        "toolkit": (toolkit := _toolkit(host)),
+        "jit": _jit(),
         "python": host.python,
         "glibc": host.glibc,
         "machine": host.machine,
@@ -48,10 +49,10 @@ def run(args: argparse.Namespace) -> int:
         "tvm_ffi": host.version_of("apache-tvm-ffi"),
         "store": _store(),
         "offline": settings.offline(),
-        "libraries": (libraries := [_library(name, host) for name in options.packages(args)]),
+        "libraries": [_library(name, host, toolkit) for name in options.packages(args)],
     }
     options.show(args, report, _lines)
-    return 1 if any("error" in library for library in libraries) else 0
+    return 1 if any("error" in library for library in report["libraries"]) else 0
 
 
 def _gpus(host: Host) -> list[driver.Gpu]:
@@ -59,15 +60,23 @@ def _gpus(host: Host) -> list[driver.Gpu]:
     return stand_ins if host.stand_in else list(driver.gpus())
 
 
-def _toolkit() -> dict[str, str] | None:
-    home = settings.cuda_home()
-    places = [f"{home}/bin/nvcc"] if home else ["nvcc", "/usr/local/cuda/bin/nvcc"]
-    for nvcc in filter(None, map(shutil.which, places)):
-        with suppress(OSError, subprocess.SubprocessError):
-            text = subprocess.check_output([nvcc, "--version"], text=True, timeout=30)
-            if release := re.search(r"release ([0-9.]+)", text):
-                return {"nvcc": nvcc, "version": release[1]}
-    return None
+def _toolkit(host: Host) -> dict[str, str]:
+    try:
+        tools = Tools.find("", host)
+        version = compiler.version(tools)
+    except NoCompilerError as error:
+        return {"error": str(error)}
+    if tools.cuda.lock:
+        return {"version": version, "nvcc": "locked", "cxx": "the locked gcc"}
+    return {"version": version, "nvcc": f"{tools.cuda.root}/bin/nvcc", "cxx": tools.cxx}
+
+
+def _jit() -> dict[str, Any]:
+    return {
+        "enabled": not settings.jit_disabled(),
+        "cpus": budget.cpus(),
+        "memory_bytes": budget.memory_bytes(),
+    }
 
 
 def _store() -> dict[str, Any]:
@@ -79,7 +88,7 @@ def _store() -> dict[str, Any]:
     return {"folder": store.root, "entries": len(entries), "bytes": sum(e.size for e in entries)}
 
 
-def _library(package: str, host: Host) -> dict[str, Any]:
+def _library(package: str, host: Host, toolkit: dict[str, str]) -> dict[str, Any]:
     try:
         catalog = Catalog(package)
         held, refused = holdings(catalog)
@@ -93,7 +102,9 @@ def _library(package: str, host: Host) -> dict[str, Any]:
                 {
                     "name": kernel.kernel,
                     "variants": [
-                        _variant(Search(catalog, fit.Request.of(kernel, values, host), host))
+                        _variant(
+                            Search(catalog, fit.Request.of(kernel, values, host), host), toolkit
+                        )
                         for values in params.variants(kernel)
                     ],
                 }
@@ -104,9 +115,14 @@ def _library(package: str, host: Host) -> dict[str, Any]:
         return {"package": package, "error": str(error)}
 
 
-def _variant(search: Search) -> dict[str, Any]:
+def _variant(search: Search, toolkit: dict[str, str]) -> dict[str, Any]:
     request, catalog = search.request, search.catalog
-    found = next(search.local(), None) if request.kernel.binding or request.archs else None
+    compiled = resolve.stored(search, compiling=not settings.jit_disabled(), save=False)
+    found = (
+        next(chain(search.local(), compiled), None)
+        if request.kernel.binding or request.archs
+        else None
+    )
     mirrors = [m for m in catalog.mirrors if Address.parse(m).is_local or not settings.offline()]
     if found:
         images = [fit.image(found.artifact, arch, search.host) for arch in request.archs]
@@ -120,7 +136,7 @@ def _variant(search: Search) -> dict[str, Any]:
     elif mirrors and len(list(catalog.pinned(download=False))) < len(catalog.pins):
         outcome, reason = "download", "if a manifest on the mirror has it"
     else:
-        outcome, reason = "miss", search.remedy()
+        outcome, reason = _without_artifact(search, toolkit)
     return {
         "params": request.params,
         "key": request.key,
@@ -131,13 +147,28 @@ def _variant(search: Search) -> dict[str, Any]:
     }
 
 
+def _without_artifact(search: Search, toolkit: dict[str, str]) -> tuple[str, str]:
+    if refusal := resolve.refusal(search):
+        return "miss", f"{search.remedy()} {refusal.remedy}".strip()
+    if not (problem := toolkit.get("error")):
+        try:
+            Tools.find(search.request.kernel.binding, search.host)
+            chosen = gencodes.for_request(search.request, toolkit["version"], search.host)
+            return "compile", f"for {', '.join(map(str, chosen))} with CUDA {toolkit['version']}"
+        except NoCompilerError as error:
+            problem = str(error)
+    return "miss", f"{search.remedy()} It cannot be compiled here. {problem}."
+
+
 def _lines(report: dict[str, Any]) -> Iterator[str]:
-    store, toolkit = report["store"], report["toolkit"]
+    store, toolkit, jit = report["store"], report["toolkit"], report["jit"]
     usage = store.get("error") or f"{store['entries']} entries, {store['bytes'] / 1e6:.1f} MB"
     facts = {
         "GPUs": ", ".join("{name} ({arch})".format(**gpu) for gpu in report["gpus"]),
         "driver": report["driver"] and f"supports CUDA {report['driver']}",
-        "toolkit": toolkit and "CUDA {version} ({nvcc})".format(**toolkit),
+        "toolkit": toolkit.get("error") or "CUDA {version} ({nvcc}), {cxx}".format(**toolkit),
+        "JIT": f"{jit['cpus']} CPUs, {jit['memory_bytes'] / 2**30:.1f} GiB"
+        + ("" if jit["enabled"] else ", disabled by CUBINET_DISABLE_JIT"),
         "system": "{machine}, glibc {glibc}, Python {python}".format(**report),
         "torch": report["torch"],
         "tvm-ffi": report["tvm_ffi"],

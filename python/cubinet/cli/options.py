@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from cubinet.core.errors import InputError
+from cubinet.core.gencode_list import parse_device
 from cubinet.loader import sites
 
 
@@ -17,13 +19,24 @@ def add_packages(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def packages(args: argparse.Namespace, *, required: bool = False) -> list[str]:
+def package(name: str) -> str:
     """Also takes a library's name as pip spells it."""
-    names = [name.strip().rstrip("/").replace("-", "_") for name in args.packages]
-    names = list(dict.fromkeys(names)) or sites.libraries()
+    return name.strip().rstrip("/").replace("-", "_")
+
+
+def packages(args: argparse.Namespace, *, required: bool = False) -> list[str]:
+    names = list(dict.fromkeys(map(package, args.packages))) or sites.libraries()
     if required and not names:
         raise InputError("no kernel library is installed; install one's wheel")
     return names
+
+
+def add_devices(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--device", action="append", default=[], metavar="ARCH", help=meaning)
+
+
+def devices(args: argparse.Namespace) -> list[int]:
+    return [parse_device(word) for word in re.findall(r"[^\s,;]+", " ".join(args.device))]
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -3,28 +3,22 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
 
 from cubinet.cli import options
-from cubinet.core.gencode_list import parse_device
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.prefetch import prefetch
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     options.add_packages(parser)
-    parser.add_argument(
-        "--device",
-        action="append",
-        default=[],
-        metavar="ARCH",
-        help="fetch only what runs on these GPUs, such as 8.0,9.0; by default, everything",
+    options.add_devices(
+        parser, "fetch only what runs on these GPUs, such as 8.0,9.0; by default, everything"
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    devices = [parse_device(word) for word in re.findall(r"[^\s,;]+", " ".join(args.device))]
+    devices = options.devices(args)
     status = 0
     for package in options.packages(args, required=True):
         result = prefetch(Catalog(package), devices)

@@ -29,7 +29,11 @@ class Catalog:
         self.unreadable: list[PassedOver] = []
         """The installed providers whose manifests were refused."""
         root = sites.runfiles(package)
-        self.tiers = [self._providers([root] if root else []), self._providers(sys.path, root)]
+        installed = sites.provider_folders(package, (path for path in sys.path if path != root))
+        self.tiers = [
+            self._providers(sites.provider_folders(package, [root] if root else [])),
+            self._providers(sites.inner_providers(self.folder) + installed),
+        ]
         """The providers in runfiles, then the installed ones."""
         self._pinned: dict[str, Provider] = {}
         self._failed: dict[str, tuple[float, PassedOver]] = {}
@@ -54,6 +58,10 @@ class Catalog:
             return kernel
         valid = ", ".join(kernel.kernel for kernel in self.index.all(Kernel)) or "none"
         raise InputError(f"{self.package} has no kernel {name!r}; its kernels: {valid}")
+
+    def kernels(self, names: list[str]) -> list[Kernel]:
+        """The kernels of these names, or all if there is no name."""
+        return [*map(self.kernel, names)] or [*self.index.all(Kernel)]
 
     def file(self, name: str) -> File:
         for file in self.index.find(File, "file", name):
@@ -89,9 +97,9 @@ class Catalog:
                 self._failed[digest] = (time.monotonic() + _SECONDS_BEFORE_ASKING_AGAIN, failure)
             return failure
 
-    def _providers(self, roots: list[str], but: str | None = None) -> list[Provider]:
+    def _providers(self, folders: list[str]) -> list[Provider]:
         providers = []
-        for folder in sites.provider_folders(self.package, (r for r in roots if r != but)):
+        for folder in folders:
             try:
                 providers.append(Provider.read(folder))
             except FormatError as error:

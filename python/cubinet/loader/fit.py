@@ -32,10 +32,13 @@ class Request(NamedTuple):
             archs += [arch for arch in host.archs if arch != current and supports(kernel, arch)]
         return cls(kernel, params, keys.variant_key(kernel.recipe, params), tuple(archs))
 
+    @property
+    def label(self) -> str:
+        return label(self.kernel.kernel, self.params)
+
     def __str__(self) -> str:
         gpus = " and ".join(map(dotted, self.archs))
-        name = label(self.kernel.kernel, self.params)
-        return f"{name} on compute capability {gpus}" if gpus else name
+        return f"{self.label} on compute capability {gpus}" if gpus else self.label
 
 
 def supports(kernel: Kernel, arch: int) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from cubinet.core import keys, manifest
@@ -70,6 +70,10 @@ def check_sources(catalog: Catalog) -> Iterator[tuple[str, str | None]]:
             yield path, damage(path, digest)
     for digest in sorted(trees):
         path = os.path.join(catalog.folder, manifest.TREES, digest)
-        # pip compiles any Python file that it installs.
-        files = {n: d for n, d in keys.digest_tree(path).items() if "__pycache__/" not in n}
-        yield path, None if keys.digest_value(files) == digest else "has changed or missing files"
+        yield path, None if tree_digest(path) == digest else "has changed or missing files"
+
+
+def tree_digest(root: str, digest_file: Callable[[str], str] = keys.digest_file) -> str:
+    """An installed tree's digest. pip compiles any Python file in it, which does not count."""
+    files = keys.digest_tree(root, digest_file)
+    return keys.digest_value({n: d for n, d in files.items() if "__pycache__/" not in n})

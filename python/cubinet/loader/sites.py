@@ -32,7 +32,10 @@ def runfiles(package: str = "") -> str | None:
 
 
 def library_folder(package: str) -> str:
-    """The folder of a library's package: in runfiles, or else the one that Python imports."""
+    """The folder of a library's package: in runfiles, or else the one that Python imports.
+
+    For an editable install it is the build of the present sources, made now if need be.
+    """
     if not all(part.isidentifier() for part in package.split(".")):
         raise InputError(f"{package!r} is not a package name; give the name that you import")
     if root := runfiles(package):
@@ -54,10 +57,34 @@ def library_folder(package: str) -> str:
     for folder in folders:
         if os.path.exists(os.path.join(folder, manifest.INDEX)):
             return os.path.abspath(folder)
+    if built := _editable_build(package, folders):
+        return built
     raise InputError(
         f"{next(iter(folders))} has no {manifest.INDEX}, so it is not a built kernel library; "
         "install the wheel that kernel_wheels makes, and keep its sources off sys.path"
     )
+
+
+def is_editable(package: str) -> bool:
+    """Whether `library_folder` has found an editable install, whose folder may change."""
+    return manifest.EDITABLE + package in sys.modules
+
+
+def _editable_build(package: str, folders: Iterable[str]) -> str | None:
+    from importlib import import_module, util
+
+    if "." in package or not util.find_spec(manifest.EDITABLE + package):
+        return None
+    install = import_module(manifest.EDITABLE + package)
+    # Python may have found another checkout first, whose kernels these are not.
+    own = any(os.path.realpath(folder).startswith(install.ROOT + os.sep) for folder in folders)
+    return install.folder() if own else None
+
+
+def inner_providers(library: str) -> list[str]:
+    """The providers inside a library's folder."""
+    parent = os.path.join(library, manifest.PROVIDERS)
+    return [os.path.join(parent, name) for name in sorted(_names(parent))]
 
 
 def libraries() -> list[str]:

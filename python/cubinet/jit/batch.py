@@ -1,0 +1,129 @@
+"""One ninja run, from the library wheel's sources to entries in the store."""
+
+from __future__ import annotations
+
+import logging
+import os
+import platform
+import time
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cubinet.compile import reads
+from cubinet.core import keys
+from cubinet.core.errors import CubinetError
+from cubinet.core.gencodes import Gencode
+from cubinet.core.manifest import Artifact
+from cubinet.jit import gencodes, ninja, results, sources
+from cubinet.jit.compiler import Compiler
+from cubinet.jit.digests import Digests
+from cubinet.jit.errors import CompileError
+from cubinet.jit.graph import Graph, Step
+from cubinet.jit.tools import Tools
+from cubinet.loader.search import Found, Search
+
+log = logging.getLogger("cubinet")
+
+Outcome = Found | CubinetError
+Progress = Callable[[int, int], object]
+"""Told how many steps have ended, of how many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    search: Search
+    compiler: Compiler
+    gencodes: list[Gencode]
+    last: Step
+    file: str
+    steps: dict[str, Step]
+
+
+class Batch:
+    def __init__(self, folder: Path, digests: Digests) -> None:
+        self.orders: list[Order] = []
+        self._folder = folder
+        self._digests = digests
+        self._compilers: dict[str, Compiler] = {}
+        self._sources: dict[str, sources.Sources] = {}
+        self._own_files: dict[int, dict[str, str]] = {}
+        self._start = time.time_ns()
+
+    def add(self, search: Search, tools: Tools) -> None:
+        request, kernel = search.request, search.request.kernel
+        if kernel.binding not in self._compilers:
+            self._compilers[kernel.binding] = Compiler.ready(tools)
+        compiler = self._compilers[kernel.binding]
+        chosen = gencodes.for_request(request, compiler.toolchain.version, search.host)
+        if kernel.recipe not in self._sources:
+            folder = self._folder / kernel.recipe
+            laid_out = sources.lay_out(search.catalog, kernel, folder, self._digests)
+            self._sources[kernel.recipe] = laid_out
+        laid_out = self._sources[kernel.recipe]
+        last, file = Graph(compiler, laid_out, request.params, chosen, str(self._folder)).final()
+        self.orders.append(Order(search, compiler, chosen, last, file, last.closure()))
+
+    def run(self, progress: Progress | None) -> Generator[tuple[Search, Outcome], None, None]:
+        """Each variant as soon as it is in the store, or has failed."""
+        pending = list(self.orders)
+        steps = {name: step for order in pending for name, step in order.steps.items()}
+        memory = {name: o.search.request.kernel.memory_mb for o in pending for name in o.steps}
+        with ninja.run(self._folder, steps, memory) as endings:
+            # The first compile with a toolkit hashes all its programs, and need not wait for that.
+            for compiler in self._compilers.values():
+                self._own_files[id(compiler)] = self._digest(compiler, compiler.own_files())
+            for count, (step, error) in enumerate(endings, start=1):
+                if progress:
+                    progress(count, len(steps))
+                for order in [order for order in pending if step.name in order.steps]:
+                    if error or step.name == order.last.name:
+                        pending.remove(order)
+                        yield order.search, self._finish(order, error)
+                if not pending:
+                    return
+
+    def _finish(self, order: Order, error: str | None) -> Outcome:
+        search, compiler = order.search, order.compiler
+        subject = f"{search.catalog.package} could not compile {search.request}"
+        if error:
+            return CompileError(
+                f"{subject}. Correct the source, or use another toolchain:\n{error}"
+            )
+        if log.isEnabledFor(logging.INFO) and (text := ninja.warnings(self._folder, order.steps)):
+            log.info("cubinet: %s compiled with warnings:\n%s", search.request, text)
+        listings = [step["reads"] for step in order.steps.values() if "reads" in step.arguments]
+        paths = {path for listing in listings for path in reads.parse(listing)}
+        headers = list(compiler.read_files(paths, search.catalog.folder))
+        files = self._own_files[id(compiler)] | self._digest(compiler, headers)
+        for path in compiler.tools.paths([*files]):
+            if not os.path.exists(path) or self._start < os.stat(path).st_mtime_ns < time.time_ns():
+                return CompileError(f"{subject}: {path} changed during the compile; try again")
+        record = results.Record(_artifact(order), compiler.tools.locks, files)
+        return results.publish(record, order.file)
+
+    def _digest(self, compiler: Compiler, names: list[str]) -> dict[str, str]:
+        return dict(zip(names, map(self._digests.of, compiler.tools.paths(names)), strict=True))
+
+
+def _artifact(order: Order) -> Artifact:
+    request, tools = order.search.request, order.compiler.tools
+    binding = request.kernel.binding
+    suffix = "so" if binding else "ptx" if order.gencodes[0].ptx else "cubin"
+    return Artifact(
+        path=f"{os.path.basename(request.kernel.kernel)}.{suffix}",
+        sha256=keys.digest_file(order.file),
+        size=os.path.getsize(order.file),
+        key=request.key,
+        kernel=request.kernel.kernel,
+        params=request.params,
+        binding=binding,
+        gencodes=list(map(str, order.gencodes)),
+        cuda=order.compiler.toolchain.version,
+        machine=binding and platform.machine(),
+        glibc=binding and tools.host.facts["glibc"],
+        python=order.search.host.python if binding == "pybind11" else "",
+        requires={
+            k: v for part in tools.headers for k, v in part.facts.get("requires", {}).items()
+        },
+    )

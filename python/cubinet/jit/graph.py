@@ -1,0 +1,117 @@
+"""The steps of some variants: the JIT's twin of `cuda_rules/private/actions`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from os.path import join
+
+from cubinet.core import keys
+from cubinet.core.action import Arguments
+from cubinet.core.gencodes import Gencode
+from cubinet.core.recipe import Unit
+from cubinet.jit.compiler import Compiler
+from cubinet.jit.sources import Sources
+
+_OUTPUTS = {
+    "ptx": ("ptx", "stub", "log", "facts", "reads"),
+    "cubin": ("cubin", "log", "resources"),
+    "host": ("object", "log", "reads"),
+    "fatbin": (),
+    "link": ("output",),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    name: str
+    """Starts the names of its files. Steps with equal arguments have one name, and run once."""
+    arguments: Arguments
+    needs: tuple[Step, ...]
+
+    def __getitem__(self, argument: str) -> str:
+        return str(self.arguments[argument])
+
+    def closure(self) -> dict[str, Step]:
+        """This step, and all that must run before it."""
+        before = {name: step for need in self.needs for name, step in need.closure().items()}
+        return before | {self.name: self}
+
+
+@dataclass(frozen=True)
+class Graph:
+    compiler: Compiler
+    sources: Sources
+    params: keys.Params
+    gencodes: list[Gencode]
+    folder: str
+
+    def final(self) -> tuple[Step, str]:
+        """The variant's last step, and the file that it makes."""
+        recipe = self.sources.recipe
+        if not recipe.binding:
+            (gencode,) = self.gencodes
+            step = self._image(0, gencode)
+            return step, step[step["step"]]
+        hosts, fatbins = zip(*map(self._object, range(len(recipe.units))), strict=True)
+        arguments = self.compiler.arguments() | {
+            "params": dict(self.params),
+            "recipe": self.sources.recipe_file,
+            "objects": [host["object"] for host in hosts],
+            "fatbins": [next(iter(step.arguments["fatbins"])) if step else "" for step in fatbins],
+            # NVIDIA's wheels have lib/, where their nvcc looks in lib64/.
+            "library_folders": [f"{self.compiler.tools.cuda.mount}/lib"],
+        }
+        link = self._step("link", arguments, *hosts, *filter(None, fatbins))
+        return link, link["output"]
+
+    def _object(self, number: int) -> tuple[Step, Step | None]:
+        job = self._job(number, source=True)
+        if not self._unit(number).has_device_code:
+            return self._step("host", job), None
+        ptx = {gencode: self._ptx(number, gencode) for gencode in self.gencodes}
+        images = {str(gencode): self._image(number, gencode) for gencode in self.gencodes}
+        highest = ptx[self.gencodes[-1]]
+        # The fatbin need not wait for the host pass, so `ninja.warnings` reads the logs.
+        arguments = self._job(number) | {
+            "images": {name: step[step["step"]] for name, step in images.items()},
+            "sources": {str(gencode): step["gencode"] for gencode, step in ptx.items()},
+            "stubs": {f"sm_{gencode.target}": step["stub"] for gencode, step in ptx.items()},
+            "host_stub": highest["stub"],
+            "logs": {},
+        }
+        fatbin = join(self.folder, f"{keys.digest_value(arguments)[:16]}.fatbin")
+        return (
+            self._step("host", job | {"stub": highest["stub"]}, highest),
+            self._step("fatbin", arguments | {"fatbins": {fatbin: [*images]}}, *images.values()),
+        )
+
+    def _ptx(self, number: int, gencode: Gencode) -> Step:
+        arguments = {"gencode": f"compute_{gencode.target}"}
+        return self._step("ptx", self._job(number, source=True) | arguments)
+
+    def _image(self, number: int, gencode: Gencode) -> Step:
+        ptx = self._ptx(number, gencode)
+        if gencode.ptx:
+            return ptx
+        arguments = {"gencode": str(gencode), "source_gencode": ptx["gencode"], "ptx": ptx["ptx"]}
+        return self._step("cubin", self._job(number) | arguments, ptx)
+
+    def _unit(self, number: int) -> Unit:
+        return self.sources.recipe.units[number]
+
+    def _job(self, number: int, *, source: bool = False) -> Arguments:
+        unit = self._unit(number)
+        job: Arguments = self.compiler.arguments(headers=source and bool(unit.binding)) | {
+            "unit": asdict(unit),
+            "params": dict(self.params) if unit.parametric else {},
+            "arch_list": [f"compute_{gencode.target}" for gencode in self.gencodes],
+        }
+        if source:
+            job["tree"] = self.sources.trees[number]
+            job["mounts"] |= self.sources.mounts[number]
+        return job
+
+    def _step(self, kind: str, arguments: Arguments, *needs: Step) -> Step:
+        name = f"{kind}-{keys.digest_value(arguments)[:16]}"
+        outputs = {output: join(self.folder, f"{name}.{output}") for output in _OUTPUTS[kind]}
+        return Step(name, {"step": kind, **arguments, **outputs}, needs)

@@ -1,0 +1,66 @@
+"""The JIT's two places in the order of resolution: before the mirrors, and last."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from cubinet import settings
+from cubinet.core.errors import CubinetError
+from cubinet.jit import gencodes, results
+from cubinet.jit.digests import Digests
+from cubinet.jit.errors import JitDisabledError, NoCompilerError
+from cubinet.jit.tools import Tools
+from cubinet.loader.errors import NoArtifactError, StoreError
+from cubinet.loader.search import Found, Search
+from cubinet.loader.store import Store
+
+
+class Refusal(NamedTuple):
+    error: type[NoArtifactError]
+    remedy: str
+
+
+def stored(search: Search, *, compiling: bool, save: bool = True) -> Iterator[Found]:
+    """What was compiled before. Where nothing can be compiled, any toolchain's result will do."""
+    tools = None
+    if compiling and search.request.archs:
+        with suppress(NoCompilerError):
+            tools = Tools.find(search.request.kernel.binding, search.host)
+    try:
+        digests = Digests(Store())
+        for found in results.find(search, tools, digests):
+            if save:
+                digests.save()
+            yield found
+    except StoreError as error:
+        search.pass_over("the JIT's results", str(error))
+
+
+def refusal(search: Search) -> Refusal | None:
+    """Why a miss is not to be compiled."""
+    request = search.request
+    if not request.archs:
+        remedy = "No GPU is visible to compile for; CUBINET_DEVICE_ARCH=9.0 would name one."
+        return Refusal(NoArtifactError, remedy)
+    if not gencodes.admits(request.kernel, request.archs[0]):
+        return Refusal(NoArtifactError, "")
+    if settings.jit_disabled():
+        remedy = "CUBINET_DISABLE_JIT forbids a compile; unset it, or run `cubinet prebuild` first."
+        return Refusal(JitDisabledError, remedy)
+    return None
+
+
+def compiled(search: Search) -> Iterator[Found]:
+    """Compiles a variant, unless another process gets there first."""
+    if refused := refusal(search):
+        raise refused.error(f"{search.error()}\n{refused.remedy}".strip())
+    from cubinet.jit.build import build
+
+    (outcome,) = build([search])
+    if isinstance(outcome, (NoCompilerError, StoreError)):
+        yield from stored(search, compiling=False)
+    if isinstance(outcome, CubinetError):
+        raise outcome
+    yield outcome

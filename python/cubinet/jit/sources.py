@@ -1,0 +1,68 @@
+"""Lays out a kernel's sources from its library wheel, as the scan does under Bazel."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cubinet.core import keys, manifest
+from cubinet.core.errors import FormatError
+from cubinet.core.manifest import Kernel
+from cubinet.core.recipe import Recipe, Unit
+from cubinet.jit.digests import Digests
+from cubinet.loader import files, inventory
+from cubinet.loader.catalog import Catalog
+
+
+@dataclass(frozen=True)
+class Sources:
+    recipe: Recipe
+    recipe_file: str
+    trees: list[str]
+    """For each unit, the folder with its source and the first-party headers that it reaches."""
+    mounts: list[dict[str, str]]
+    """For each unit, its vendored trees."""
+
+
+def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) -> Sources:
+    """Fills `folder`, and checks that what will be compiled has the key that was asked for."""
+    path = Path(catalog.folder, manifest.RECIPES, f"{kernel.kernel}.json")
+    try:
+        shipped = Recipe.loads(path.read_bytes())
+    except OSError as error:
+        raise FormatError(f"cannot read {path} ({error.strerror}); reinstall its wheel") from None
+    units, trees, mounts = [], [], []
+    for number, unit in enumerate(shipped.units):
+        trees.append(str(folder / str(number)))
+        mounts.append(
+            {at: _vendored(catalog, at, tree, digests) for at, tree in unit.trees.items()}
+        )
+        _copy(catalog, unit, Path(trees[-1]))
+        units.append(replace(unit, files=keys.digest_tree(trees[-1])))
+    recipe = replace(shipped, units=units)
+    if recipe.key != kernel.recipe:
+        raise FormatError(
+            f"the sources of {kernel.kernel} do not give the key that {catalog.package} lists; "
+            "reinstall its wheel, with the version of cubinet that built it"
+        )
+    (folder / "recipe.json").write_text(recipe.dumps())
+    return Sources(recipe, str(folder / "recipe.json"), trees, mounts)
+
+
+def _copy(catalog: Catalog, unit: Unit, tree: Path) -> None:
+    for name, digest in unit.files.items():
+        manifest.check_path(name)
+        manifest.check_digest(digest)
+        source = files.locate(name, digest, [catalog])
+        (tree / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, tree / name)
+
+
+def _vendored(catalog: Catalog, mount: str, digest: str, digests: Digests) -> str:
+    manifest.check_path(mount)
+    manifest.check_digest(digest)
+    root = Path(catalog.folder, manifest.TREES, digest)
+    if inventory.tree_digest(str(root), digests.of) != digest:
+        raise FormatError(f"{root} has changed or missing files; reinstall its wheel")
+    return str(root)
