@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipInfo
 
@@ -24,10 +24,22 @@ class _Wheel(WheelFile):
         super().writestr(info, data)
 
 
-def read(folder: str) -> WheelFile:
-    """The wheel in a folder. Reading a member checks it against RECORD."""
-    (path,) = Path(folder).glob("*.whl")
-    return WheelFile(path)
+def read(folders: Iterable[str]) -> Iterator[WheelFile]:
+    """The wheels in some folders, parts too. Reading a member checks it against RECORD."""
+    for folder in folders:
+        for path in sorted(Path(folder).glob("*.whl")):
+            with WheelFile(path) as wheel:
+                yield wheel
+
+
+def platform_tag(facts: Mapping[str, str]) -> str:
+    """Of a wheel with modules that were built by a toolchain with these facts."""
+    return f"manylinux_{facts['glibc'].replace('.', '_')}_{facts['machine']}"
+
+
+def stem_of(metadata: Metadata) -> str:
+    """How the names of a wheel and of its `.dist-info` folder begin."""
+    return f"{canonicalize_name(metadata.name).replace('-', '_')}-{metadata.version}"
 
 
 def write(
@@ -38,7 +50,7 @@ def write(
     entry_points: Mapping[str, Mapping[str, str]],
     size_limit_mb: int,
 ) -> None:
-    stem = f"{canonicalize_name(metadata.name).replace('-', '_')}-{metadata.version}"
+    stem = stem_of(metadata)
     path = Path(folder, f"{stem}-py3-none-{platform}.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     info = {
@@ -57,11 +69,14 @@ def write(
             wheel.writestr(name, content.read_bytes() if isinstance(content, Path) else content)
         for name, text in info.items():
             wheel.writestr(f"{stem}.dist-info/{name}", text)
-        sizes = sorted((member.compress_size, member.filename) for member in wheel.infolist())
+        sizes = [(member.compress_size, member.filename) for member in wheel.infolist()]
     if (size := path.stat().st_size) > size_limit_mb << 20:
-        largest = "".join(f"\n  {part / 2**20:8.1f} MiB  {name}" for part, name in sizes[:-6:-1])
-        raise CubinetError(
-            f"{path.name} has {size / 2**20:.1f} MiB, past the limit of {size_limit_mb} MiB. Its "
-            f"largest parts:{largest}\nShip the per-architecture wheels, narrow `prebuild` or "
-            "--cuda_archs, or raise `size_limit_mb`"
-        )
+        raise too_large(path.name, size, size_limit_mb, sizes)
+
+
+def too_large(what: str, size: int, limit_mb: int, sizes: list[tuple[int, str]]) -> CubinetError:
+    largest = "".join(f"\n  {n / 2**20:8.1f} MiB  {name}" for n, name in sorted(sizes)[:-6:-1])
+    return CubinetError(
+        f"{what} has {size / 2**20:.1f} MiB, past the limit of {limit_mb} MiB. The largest "
+        f"files:{largest}\nSplit those targets, narrow --cuda_archs, or raise `size_limit_mb`"
+    )

@@ -15,12 +15,11 @@ from cubinet.pack import archive
 def run(arguments: action.Arguments) -> None:
     folder = Path(arguments["output"], "sha256")
     folder.mkdir(parents=True, exist_ok=True)
-    for provider in arguments["providers"]:
-        with archive.read(provider) as wheel:
-            for name in wheel.namelist():
-                if not name.partition("/")[0].endswith(".dist-info"):
-                    data = wheel.read(name)
-                    (folder / hashlib.sha256(data).hexdigest()).write_bytes(data)
+    for wheel in archive.read(arguments["providers"]):
+        for name in wheel.namelist():
+            if not name.partition("/")[0].endswith(".dist-info"):
+                data = wheel.read(name)
+                (folder / hashlib.sha256(data).hexdigest()).write_bytes(data)
 
 
 if __name__ == "__main__":

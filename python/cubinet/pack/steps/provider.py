@@ -13,40 +13,45 @@ from typing import Any
 
 from cubinet.core import action, keys, manifest
 from cubinet.core.recipe import Recipe
-from cubinet.pack import archive
+from cubinet.pack import archive, split
 from cubinet.pack.project import Project
 
 
 def run(arguments: action.Arguments) -> None:
     project = Project(**arguments["project"])
     facts = arguments["facts"]
-    metadata = project.provider_metadata(arguments["wheel"], facts["cuda"])
-    provider = metadata.name
+    wheel = arguments["wheel"]
     entries = [entry for kernel in arguments["kernels"] for entry in _entries(kernel, facts)]
     entries += [_entry(f"files/{name}", file) for name, file in sorted(arguments["files"].items())]
-    header = {
-        "package": project.package,
-        "provider": provider,
-        "version": str(metadata.version),
-        "left_out": {
-            kernel["name"]: "none of its variants was prebuilt for this wheel's gencodes; it "
-            f"supports sm_{', sm_'.join(kernel['supports'])}"
-            for kernel in arguments["kernels"]
-            if not kernel["artifacts"]
-        },
+    left_out = {
+        kernel["name"]: "none of its variants was prebuilt for this wheel's gencodes; it "
+        f"supports sm_{', sm_'.join(kernel['supports'])}"
+        for kernel in arguments["kernels"]
+        if not kernel["artifacts"]
     }
-    members: archive.Members = {f"{provider}/{record.path}": file for record, file in entries}
-    members[f"{provider}/__init__.py"] = b""
-    members[f"{provider}/{manifest.MANIFEST}"] = manifest.dumps(header, (r for r, _ in entries))
-    platform = f"manylinux_{facts['glibc'].replace('.', '_')}_{facts['machine']}"
-    archive.write(
-        arguments["output"],
-        metadata,
-        "any" if arguments["wheel"] == "cubin" else platform,
-        members,
-        {manifest.PROVIDER_GROUP: {project.package: provider}},
-        project.size_limit_mb,
-    )
+    sized = [
+        split.Member(f"{project.package}_{wheel}/{r.path}", file, len(keys.canonical(r._asdict())))
+        for r, file in entries
+    ]
+    platform = "any" if wheel == "cubin" else archive.platform_tag(facts)
+    parts = split.parts(project, wheel, facts["cuda"], sized, keys.canonical(left_out).encode())
+    # Each part is a provider of its own, so the loader need not know of parts.
+    for number, (metadata, share) in enumerate(parts):
+        provider = metadata.name
+        header = {
+            "package": project.package,
+            "provider": provider,
+            "version": str(metadata.version),
+            "left_out": {} if number else left_out,
+        }
+        members: archive.Members = {f"{provider}/{r.path}": file for r, file in entries[share]}
+        members[f"{provider}/__init__.py"] = b""
+        records = [record for record, _ in entries[share]]
+        members[f"{provider}/{manifest.MANIFEST}"] = manifest.dumps(header, records)
+        points = {manifest.PROVIDER_GROUP: {project.package: provider}}
+        archive.write(
+            arguments["output"], metadata, platform, members, points, project.size_limit_mb
+        )
 
 
 def _entries(

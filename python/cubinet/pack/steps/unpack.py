@@ -7,9 +7,8 @@ from cubinet.pack import archive
 
 
 def run(arguments: action.Arguments) -> None:
-    for folder in arguments["wheels"]:
-        with archive.read(folder) as wheel:
-            wheel.extractall(arguments["output"])
+    for wheel in archive.read(arguments["wheels"]):
+        wheel.extractall(arguments["output"])
 
 
 if __name__ == "__main__":

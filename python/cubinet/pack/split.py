@@ -1,0 +1,63 @@
+"""Shares out the files of a wheel that would pass its size limit."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.metadata import Metadata
+
+from cubinet.pack import archive
+from cubinet.pack.project import Project
+
+# Generous room for a wheel's .dist-info, and for a member's zip headers and RECORD line.
+_PER_WHEEL = 32 << 10
+_PER_MEMBER = 256
+
+
+class Member(NamedTuple):
+    name: str
+    file: Path
+    record_size: int = 0
+    """What it adds to a manifest."""
+
+
+class Part(NamedTuple):
+    metadata: Metadata
+    members: slice
+
+
+def parts(
+    project: Project, wheel: str, cuda: str, members: Sequence[Member], header: bytes = b""
+) -> list[Part]:
+    """The wheel under its usual name, which requires the others: `<wheel>_part1`, `_part2`...
+
+    `header` is what the first holds besides its members.
+    """
+    limit = project.size_limit_mb << 20
+    room = limit - _PER_WHEEL - _deflated(header)
+    name = project.provider_metadata(wheel, cuda).name
+    extras = [_PER_MEMBER + 3 * len(member.name) + member.record_size for member in members]
+    # Most wheels fit even if nothing in them compresses, and are then compressed only once.
+    sizes = [member.file.stat().st_size * 1001 // 1000 for member in members]
+    if sum(sizes) + sum(extras) > room:
+        sizes = [_deflated(member.file.read_bytes()) for member in members]
+    if max(sizes, default=0) > limit:
+        named = [(size, member.name) for size, member in zip(sizes, members, strict=True)]
+        raise archive.too_large(f"One file of {name}", max(sizes), project.size_limit_mb, named)
+    starts, used = [0], 0
+    for at, (size, extra) in enumerate(zip(sizes, extras, strict=True)):
+        if used and used + size + extra > room:
+            starts.append(at)
+            used = 0
+        used += size + extra
+    others = [f"{wheel}_part{number}" for number in range(1, len(starts))]
+    metadata = [project.provider_metadata(wheel, cuda, others)]
+    metadata += [project.provider_metadata(other, cuda) for other in others]
+    return list(map(Part, metadata, map(slice, starts, [*starts[1:], None])))
+
+
+def _deflated(data: bytes) -> int:
+    return len(zlib.compress(data))
