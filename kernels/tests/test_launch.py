@@ -87,6 +87,18 @@ def test_torch_compile(step, mode):
         assert torch.equal(compiled(x), step(x))
 
 
+def test_torch_compile_keeps_the_layouts_that_were_checked(ck, gpu):
+    def step(x):
+        # Left to itself, Inductor would keep this transposed, and pad its long odd rows.
+        x = (x.T * 2).contiguous()
+        residual = -2 * x
+        ck.add_rmsnorm(x, residual, x[0].clone())
+        return -ck.softmax(ck.silu_and_mul(ck.rmsnorm(residual, x[1]) * 2) * 2)
+
+    x = torch.randn(4102, 300, device="cuda")
+    assert torch.equal(torch.compile(step, fullgraph=True)(x), step(x))
+
+
 def test_work_goes_to_the_current_stream(step):
     x, late = batch_of(4), batch_of(4)
     expected = step(x)
