@@ -44,17 +44,24 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 
 def _prebuild(items: list[pytest.Item]) -> None:
+    import logging
+
     from cubinet import settings
     from cubinet.core.errors import CubinetError
     from cubinet.jit.prebuild import prebuild
     from cubinet.loader.host import Host
 
+    # pytest swallows log lines here, and a long silence in CI looks like a hang.
+    logger, handler = logging.getLogger("cubinet"), logging.StreamHandler()
+    logger.addHandler(handler)
     try:
         if settings.jit_disabled() or not (host := Host.detect()).archs:
             return
         problems = [*prebuild(_variants(items), host).failed]
     except CubinetError as error:
         problems = [str(error)]
+    finally:
+        logger.removeHandler(handler)
     for problem in problems:
         print(f"cubinet: not prebuilt, so left to its tests: {problem}", file=sys.stderr)
 

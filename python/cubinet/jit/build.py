@@ -92,7 +92,7 @@ class _Claim(ExitStack):
 
     def settle(self, outcome: Outcome) -> None:
         if isinstance(outcome, CompileError):
-            with self._store.draft(self._failures) as draft:
+            with self._store.lock(self._failures), self._store.draft(self._failures) as draft:
                 Path(draft, "error").write_text(f"{os.urandom(8).hex()}\n{outcome}", "utf-8")
         self.close()
 

@@ -13,6 +13,8 @@ import time
 
 
 def main(parent: int, command: list[str]) -> int:
+    # A server may ignore this signal, and then no exit status would reach ninja or the steps.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     ninja = subprocess.Popen(command)
     signal.signal(signal.SIGTERM, lambda *_: ninja.terminate())
 
