@@ -5,11 +5,13 @@ load(
     _CudaLibraryInfo = "CudaLibraryInfo",
     _KernelInfo = "KernelInfo",
 )
+load("//cuda_rules/private/rules:cc_headers.bzl", _cc_headers = "cc_headers")
 load("//cuda_rules/private/rules:cuda_cubins.bzl", _cuda_cubins = "cuda_cubins")
 load("//cuda_rules/private/rules:cuda_library.bzl", _cuda_library = "cuda_library")
 load("//cuda_rules/private/rules:cuda_module.bzl", _cuda_module = "cuda_module")
 load("//cuda_rules/private/rules:kernel_wheels.bzl", _kernel_wheels = "kernel_wheels")
 
+cc_headers = _cc_headers
 cuda_cubins = _cuda_cubins
 cuda_library = _cuda_library
 cuda_module = _cuda_module

@@ -25,10 +25,12 @@ _IMPORTS = {
     "compile.steps.scan": _JOB + ["compile/reach.py"],
     "compile.steps.warnings": ["compile/diagnostics.py"],
     "pack.steps.deliver": [],
+    "pack.steps.layout": _WHEEL + ["pack/split.py"],
     "pack.steps.library": _WHEEL,
+    "pack.steps.metadata": ["pack/steps/project.py"],
     "pack.steps.mirror": ["pack/archive.py"],
     "pack.steps.project": [],
-    "pack.steps.provider": _WHEEL,
+    "pack.steps.provider": _WHEEL + ["pack/split.py"],
     "pack.steps.unpack": ["pack/archive.py"],
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import TYPE_CHECKING
 
 from cubinet.core.errors import InputError
@@ -131,6 +132,17 @@ def max_jobs() -> int | None:
     if text and not (text.isdecimal() and len(text) <= 4 and 1 <= int(text) <= 5000):
         raise InputError(f"MAX_JOBS is {text!r}; set it to a whole number from 1 to 5000")
     return int(text) if text else None
+
+
+def torch_cuda_arch_list() -> str | None:
+    """The gencode list for a build by pip."""
+    return _text("TORCH_CUDA_ARCH_LIST") or None
+
+
+def backend_environment() -> dict[str, str]:
+    """The environment of a build by pip. Its `python3`, which installs the tools, is this one."""
+    path = [os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)]
+    return {**os.environ, "PATH": os.pathsep.join(path)}
 
 
 def disk_cache() -> Path:

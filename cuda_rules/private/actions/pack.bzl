@@ -1,24 +1,79 @@
-"""CudaWheel. Each wheel lies alone in a folder, since its name is only known when it is packed."""
+"""CudaWheel. Each wheel has a folder of its own, since its name is only known when it is packed."""
 
 load("//cuda_rules/private:paths.bzl", "package_path")
 load(":python.bzl", "argument_lines", "run_step")
 
-def _pack(ctx, step, wheel, project, lines, inputs):
+def read_metadata(ctx, version):
+    """Declares CudaMetadata, if the target has `metadata`.
+
+    Args:
+      ctx: of `kernel_wheels`.
+      version: that of `--wheel_version`.
+
+    Returns:
+      For each step that packs, the files with the project's fields that pyproject.toml gives.
+    """
+    if not ctx.files.metadata:
+        return {}
+    stated = {
+        step: ctx.actions.declare_file("_cubinet/%s/%s.json" % (ctx.label.name, step))
+        for step in ["library", "provider"]
+    }
+
+    # A dynamic version may stand in any Python file.
+    files = {package_path(file): file for file in ctx.files.srcs + ctx.files.metadata}
+    lines = argument_lines(ctx)
+    lines.add(json.encode({"files": _paths(files)}))
+    run_step(
+        ctx,
+        step = "pack.steps.metadata",
+        mnemonic = "CudaMetadata",
+        message = "Reading the metadata of %{label}",
+        arguments = [_paths(stated) | {"version": version}],
+        lines = lines,
+        inputs = files.values(),
+        outputs = stated.values(),
+    )
+    return {step: [file] for step, file in stated.items()}
+
+def pack_wheel(ctx, step, wheel, project, lines, inputs):
+    """Declares the action.
+
+    Args:
+      ctx: of `kernel_wheels`.
+      step: the module in `cubinet.pack.steps`.
+      wheel: the name of its output group.
+      project: the fields of a `cubinet.pack.project.Project`.
+      lines: the step's own arguments.
+      inputs: list of File.
+
+    Returns:
+      The folder of the wheel and its parts.
+    """
+    project = dict(project)
+    stated = project.pop("stated").get("library" if step == "library" else "provider", [])
     folder = ctx.actions.declare_directory("%s/%s" % (ctx.label.name, wheel))
     run_step(
         ctx,
         step = "pack.steps." + step,
         mnemonic = "CudaWheel",
         message = "Packing the %s wheel of %%{label}" % wheel,
-        arguments = [{"output": folder.path, "project": project, "wheel": wheel}],
+        arguments = [{"output": folder.path, "project": project, "wheel": wheel}] + ["@" + file.path for file in stated],
         lines = lines,
-        inputs = inputs,
+        inputs = inputs + stated,
         outputs = [folder],
     )
     return folder
 
 def _paths(files):
     return {name: file.path for name, file in files.items()}
+
+def source_members(ctx):
+    """The `srcs` of `kernel_wheels`, by their paths in the wheel."""
+    return {
+        package_path(file).removeprefix(ctx.attr.strip_prefix.rstrip("/") + "/"): file
+        for file in ctx.files.srcs
+    }
 
 def pack_library(ctx, project, kernels, artifacts, providers):
     """Packs the library wheel. Unless it pins mirrors, it depends on no compile.
@@ -33,10 +88,7 @@ def pack_library(ctx, project, kernels, artifacts, providers):
     Returns:
       The wheel's folder.
     """
-    members = {
-        package_path(file).removeprefix(ctx.attr.strip_prefix.rstrip("/") + "/"): file
-        for file in ctx.files.srcs
-    }
+    members = source_members(ctx)
     lines = argument_lines(ctx)
     lines.add(json.encode({
         "files": _paths(artifacts.files),
@@ -56,7 +108,7 @@ def pack_library(ctx, project, kernels, artifacts, providers):
             "supports": kernel.supports,
         }]}))
         inputs += [kernel.recipe] + kernel.sources + [tree.root for tree in kernel.trees]
-    return _pack(ctx, "library", "library", project, lines, inputs)
+    return pack_wheel(ctx, "library", "library", project, lines, inputs)
 
 def pack_provider(ctx, project, wheel, kernels, files, facts):
     """Packs a jit-cache or cubin wheel.
@@ -88,7 +140,7 @@ def pack_provider(ctx, project, wheel, kernels, files, facts):
             "supports": kernel.supports,
         }]}))
         inputs += [kernel.recipe] + [artifact.file for artifact in artifacts]
-    return _pack(ctx, "provider", wheel, project, lines, inputs)
+    return pack_wheel(ctx, "provider", wheel, project, lines, inputs)
 
 def pack_mirror(ctx, providers):
     """Writes the folder that a static server offers as a mirror.

@@ -4,8 +4,9 @@ load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo", "KernelIn
 load("//cuda_rules/private:variants.bzl", "is_identifier")
 load("//cuda_rules/private/actions:deliver.bzl", "deliver_script")
 load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
+load("//cuda_rules/private/actions:layout.bzl", "pack_layout")
 load("//cuda_rules/private/actions:object.bzl", "wheel_gencodes")
-load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_mirror", "pack_provider")
+load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_mirror", "pack_provider", "read_metadata")
 load(":artifacts.bzl", "collect_artifacts")
 load(":sources.bzl", "TOOLCHAINS")
 load(":wheel_runtime.bzl", "wheel_runtime")
@@ -22,15 +23,23 @@ def _kernels(ctx):
 def _impl(ctx):
     if not is_identifier(ctx.attr.package):
         fail("`package` is %r, but must be the name that Python imports" % ctx.attr.package)
+    own = [name for name in ["version", "extras", "license", "requires", "summary"] if getattr(ctx.attr, name)]
+    if ctx.attr.metadata and own:
+        fail("`metadata` and `%s` are both set; state it in pyproject.toml alone" % own[0])
+    if not ctx.attr.metadata and not ctx.attr.version:
+        fail('there is no version; set `metadata = ["pyproject.toml"]`, or `version`')
     project = {
         "extras": ctx.attr.extras,
         "license": ctx.attr.license,
         "package": ctx.attr.package,
         "requires": ctx.attr.requires,
         "size_limit_mb": ctx.attr.size_limit_mb,
+        "stated": read_metadata(ctx, ctx.attr._version[FlagInfo].value),
         "summary": ctx.attr.summary,
         "version": ctx.attr._version[FlagInfo].value or ctx.attr.version,
     }
+    if ctx.attr.layout:
+        return _outputs(ctx, pack_layout(ctx, project), [])
     kernels = _kernels(ctx)
     artifacts = collect_artifacts(ctx.attr.artifacts, kernels)
     facts = ctx.toolchains[CUDA_TOOLCHAIN].facts
@@ -44,6 +53,9 @@ def _impl(ctx):
     mirrored = wheels.values() if ctx.attr.mirrors else []
     mirror = [pack_mirror(ctx, mirrored)] if mirrored else []
     wheels["library"] = pack_library(ctx, project, kernels, artifacts, mirrored)
+    return _outputs(ctx, wheels, mirror)
+
+def _outputs(ctx, wheels, mirror):
     script, runfiles = deliver_script(ctx, wheels.values())
     groups = {name: [file] for name, file in wheels.items()}
     records = depset(transitive = [kernel[OutputGroupInfo].records for kernel in ctx.attr.kernels])
@@ -60,17 +72,21 @@ _kernel_wheels = rule(
 cubin wheel, and the `:packed` or `:fetched` target of a third party.""", allow_files = True),
         "extras": attr.string_list_dict(doc = "The library wheel's optional requirements."),
         "kernels": attr.label_list(doc = "`cuda_module` and `cuda_cubins` targets.", providers = [KernelInfo]),
+        "layout": attr.string(doc = """For a library with a loader of its own: the path of each module,
+such as `{wheel}/{name}.so`. See docs/layouts.md."""),
         "license": attr.string(doc = "An SPDX expression."),
+        "metadata": attr.label_list(doc = """pyproject.toml and the files that it names, such as the
+readme. It takes the place of `version`, `summary`, `license`, `requires` and `extras`.""", allow_files = True),
         "mirrors": attr.string_list(doc = """Where the `mirror` output will be served. The library
 wheel then pins it, and fetches from it what no installed wheel holds."""),
         "package": attr.string(doc = "The Python package, and the wheels' name.", mandatory = True),
         "requires": attr.string_list(doc = "The library wheel's requirements besides cubinet."),
-        "size_limit_mb": attr.int(doc = "The most MiB that one wheel may have.", default = 2048),
+        "size_limit_mb": attr.int(doc = "The most MiB that one wheel may have. A larger jit-cache or cubin wheel is split.", default = 2048),
         "srcs": attr.label_list(doc = """The library wheel's Python files and data. Each keeps its
 path below its Bazel package.""", allow_files = True),
         "strip_prefix": attr.string(doc = "A folder to remove from the start of those paths."),
         "summary": attr.string(doc = "One line about the library."),
-        "version": attr.string(doc = "The version, unless `--wheel_version` is given.", mandatory = True),
+        "version": attr.string(doc = "The version, unless `--wheel_version` is given."),
         "_archs": attr.label(default = "//cuda_rules:archs"),
         "_version": attr.label(default = "//cuda_rules:wheel_version"),
     },

@@ -6,6 +6,7 @@ import argparse
 import re
 import sys
 
+from cubinet import native
 from cubinet.core import gencode_list
 from cubinet.core.errors import InputError
 from cubinet.core.gencodes import choose, dotted
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     cuda = None if args.cuda_version is None else args.cuda_version.strip()
     if cuda is not None and not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,4}){1,2}", cuda):
         raise InputError(f"{cuda!r} is not a CUDA version; write it as 12.8 or 13.0")
-    images = gencode_list.parse(" ".join(args.list), cuda)
+    images = gencode_list.parse(native.expand(" ".join(args.list)), cuda)
     if args.device is None:
         print(*images, sep="\n")
         return 0

@@ -23,6 +23,10 @@ INDEX = "_cubinet/index.jsonl"
 RECIPES = "_cubinet/recipes"  # <kernel>.json
 SOURCES = "_cubinet/sources"  # <digest>
 TREES = "_cubinet/trees"  # <digest>/<path>
+PROVIDERS = "_cubinet/providers"  # <provider's package>, in the one wheel that pip builds
+
+# An editable install has the module <EDITABLE><package>, with `ROOT` and `folder()`.
+EDITABLE = "_cubinet_editable_"
 
 # Below a provider's package.
 MANIFEST = "manifest.jsonl"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from packaging.markers import Marker
-from packaging.metadata import Metadata, RawMetadata
+from packaging.metadata import Metadata, RawMetadata, parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -24,20 +25,34 @@ class Project:
     requires: list[str]
     extras: dict[str, list[str]]
     size_limit_mb: int
+    core: str = ""
+    """The library's METADATA. This and the fields below come from a pyproject.toml."""
+    entry_points: dict[str, dict[str, str]] = field(default_factory=dict)
+    licenses: dict[str, str] = field(default_factory=dict)
+    """Each file's bytes in hex, by its path below `.dist-info`."""
 
     def library_metadata(self) -> Metadata:
+        if self.core:
+            stated, _ = parse_email(self.core)
+            stated["version"] = str(self._version())
+            requires = stated.setdefault("requires_dist", [])
+            if "cubinet" not in (Requirement(text).name.lower() for text in requires):
+                requires.insert(0, "cubinet")
+            return Metadata.from_raw(stated)
         requires = [_requirement(text) for text in ["cubinet", *self.requires]]
         for extra, texts in self.extras.items():
             requires += [_requirement(text, canonicalize_name(extra)) for text in texts]
         fields: RawMetadata = {"requires_dist": requires, "provides_extra": list(self.extras)}
         return self._metadata(self.package, self._version(), self.summary, fields)
 
-    def provider_metadata(self, wheel: str, cuda: str) -> Metadata:
-        """A provider requires nothing: keys, not versions, decide whether it fits."""
+    def provider_metadata(self, wheel: str, cuda: str, requires: Sequence[str] = ()) -> Metadata:
+        """It requires only other providers: keys, not versions, decide if it fits the library."""
         version = self._version()
         local = f"{'.' if version.local else '+'}cu{cuda.replace('.', '')}"
         summary = f"Kernels of {self.package}, prebuilt with CUDA {cuda}"
-        return self._metadata(f"{self.package}_{wheel}", Version(f"{version}{local}"), summary, {})
+        version = Version(f"{version}{local}")
+        pins = [f"{canonicalize_name(f'{self.package}_{other}')}=={version}" for other in requires]
+        return self._metadata(f"{self.package}_{wheel}", version, summary, {"requires_dist": pins})
 
     def _version(self) -> Version:
         try:

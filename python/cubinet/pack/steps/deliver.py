@@ -20,8 +20,10 @@ def deliver(package: str, folders: list[str], target: Path) -> list[Path]:
     for wheel in sorted(wheel for folder in folders for wheel in Path(folder).glob("*.whl")):
         draft = shutil.copyfile(wheel, target / f".{wheel.name}.partial")
         copies.append(draft.replace(target / wheel.name))
-    for path in target.iterdir():
-        if own.fullmatch(path.name) and path not in copies:
+    # The library wheel may have another name than its package.
+    names = tuple(copy.name.partition("-")[0] + "-" for copy in copies)
+    for path in target.glob("*.whl"):
+        if (own.fullmatch(path.name) or path.name.startswith(names)) and path not in copies:
             path.unlink()
     return copies
 

@@ -12,6 +12,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zipfile import ZipFile
 
 from cubinet.core import action, keys, manifest
 from cubinet.core.errors import InputError
@@ -49,10 +50,12 @@ def run(arguments: action.Arguments) -> None:
     header: dict[str, Any] = {"package": package, "version": str(metadata.version)}
     if arguments["mirrors"]:
         header["mirrors"] = list(map(_public, arguments["mirrors"]))
-        header["manifests"] = list(map(_manifest_digest, arguments["providers"]))
+        header["manifests"] = list(map(_manifest_digest, archive.read(arguments["providers"])))
     own[manifest.INDEX] = manifest.dumps(header, records)
     members.update({f"{package}/{name}": content for name, content in own.items()})
-    entry_points = {manifest.LIBRARY_GROUP: {package: package}}
+    for name, content in project.licenses.items():
+        members[f"{archive.stem_of(metadata)}.dist-info/{name}"] = bytes.fromhex(content)
+    entry_points = {**project.entry_points, manifest.LIBRARY_GROUP: {package: package}}
     archive.write(
         arguments["output"], metadata, "any", members, entry_points, project.size_limit_mb
     )
@@ -68,10 +71,9 @@ def _public(address: str) -> str:
     return url.geturl().rstrip("/")
 
 
-def _manifest_digest(provider: str) -> str:
-    with archive.read(provider) as wheel:
-        (name,) = (n for n in wheel.namelist() if n.partition("/")[2] == manifest.MANIFEST)
-        return hashlib.sha256(wheel.read(name)).hexdigest()
+def _manifest_digest(wheel: ZipFile) -> str:
+    (name,) = (n for n in wheel.namelist() if n.partition("/")[2] == manifest.MANIFEST)
+    return hashlib.sha256(wheel.read(name)).hexdigest()
 
 
 def _add_kernel(

@@ -7,6 +7,7 @@ import io
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from setuptools import build_meta
@@ -17,17 +18,23 @@ from cubinet.core import action
 _1980 = "315532800"
 
 
+@contextlib.contextmanager
+def enter_copy(files: dict[str, str]) -> Iterator[None]:
+    """Changes to a copy of a project, in which setuptools may write."""
+    with tempfile.TemporaryDirectory() as root:
+        for path, file in files.items():
+            Path(root, path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, Path(root, path))
+        os.chdir(root)
+        yield
+
+
 def run(arguments: action.Arguments) -> None:
     output = os.path.abspath(arguments["output"])
     os.environ["SOURCE_DATE_EPOCH"] = _1980
     os.umask(0o022)
-    with tempfile.TemporaryDirectory() as root:
-        for path, file in arguments["files"].items():
-            Path(root, path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, Path(root, path))
-        os.chdir(root)
-        with contextlib.redirect_stdout(io.StringIO()):
-            build_meta.build_wheel(output)
+    with enter_copy(arguments["files"]), contextlib.redirect_stdout(io.StringIO()):
+        build_meta.build_wheel(output)
 
 
 if __name__ == "__main__":

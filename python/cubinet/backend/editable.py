@@ -1,0 +1,141 @@
+"""Keeps the kernels of an editable install in step with their sources.
+
+Each build lies in a folder that is named by the content of its inputs, so it is never stale.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cubinet import settings
+from cubinet.backend import inputs, members
+from cubinet.backend.target import Target
+from cubinet.bazel import rules
+from cubinet.core import keys
+from cubinet.core.errors import CubinetError, FormatError
+from cubinet.jit.digests import Digests
+from cubinet.jit.errors import JitDisabledError
+from cubinet.loader.store import Store
+
+FORMAT = 1
+
+# A new file can join a glob only where it is of one of these kinds, or of a present source's.
+_KINDS = {".cc", ".cpp", ".cu", ".cuh", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl"}
+_KEPT_BUILDS = 3
+_MOST_ROUNDS = 12
+
+
+def hook(target: Target) -> bytes:
+    """The module through which the loader reaches `current`."""
+    return (
+        "from cubinet.backend.editable import current\n\n"
+        f"ROOT = {target.root!r}\n\n\n"
+        f"def folder():\n    return current({FORMAT}, ROOT, {target.label!r}, {target.flags!r})\n"
+    ).encode()
+
+
+def current(format: int, *fields: Any) -> str:
+    """The built package of a library's present sources."""
+    if format != FORMAT:
+        raise FormatError("another cubinet made this editable install; run `pip install -e` again")
+    target = Target(*fields)._replace(quiet=True)
+    if folder := _find(target):
+        return str(folder)
+    if settings.jit_disabled():
+        raise JitDisabledError(
+            f"the kernels in {target.root} have changed, and CUBINET_DISABLE_JIT forbids a "
+            "compile; unset it, or run `pip install -e` again"
+        )
+    print(f"cubinet: rebuilding the kernels in {target.root}", file=sys.stderr, flush=True)
+    return str(build(target))
+
+
+def build(target: Target) -> Path:
+    """Builds the package, unless another process gets there first."""
+    from filelock import FileLock
+
+    home = _home(target)
+    home.mkdir(parents=True, exist_ok=True)
+    with FileLock(home / "lock"):
+        # A file that is saved during a build makes for another round.
+        for _ in range(_MOST_ROUNDS):
+            if folder := _find(target):
+                break
+            _advance(target, home)
+        else:
+            raise CubinetError(f"the sources in {target.root} keep changing; try again once saved")
+        builds = sorted(home.glob("build-*"), key=os.path.getmtime, reverse=True)
+        for old in builds[_KEPT_BUILDS:]:
+            if old != folder.parent:
+                shutil.rmtree(old)
+    return folder
+
+
+def _advance(target: Target, home: Path) -> None:
+    """Asks Bazel for the sources, or builds them if they are known."""
+    sources = _known_sources(target)
+    if sources is None:
+        before = inputs.visible(target.root)
+        defined = _contents(inputs.build_files(target.root, before))
+        sources = inputs.of_kernels(target)
+        record = {"layout": _layout(before, defined, sources), "sources": sources}
+        (home / "draft.json").write_text(json.dumps(record))
+        (home / "draft.json").replace(home / "sources.json")
+        return
+    folder = _folder(target, sources)
+    with tempfile.TemporaryDirectory(dir=home) as scratch, target.wheels() as wheels:
+        draft = Path(scratch, "build")
+        for name, content in members.merged(wheels):
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+        if _known_sources(target) == sources and _folder(target, sources) == folder:
+            shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)
+
+
+def _find(target: Target) -> Path | None:
+    if (sources := _known_sources(target)) is None:
+        return None
+    return next((found.parent for found in _folder(target, sources).glob("*/_cubinet")), None)
+
+
+def _known_sources(target: Target) -> list[str] | None:
+    """Bazel's last answer, while no build file has changed and no source has come or gone."""
+    with suppress(FileNotFoundError, ValueError):
+        record = json.loads((_home(target) / "sources.json").read_bytes())
+        sources: list[str] = record["sources"]
+        files = inputs.visible(target.root)
+        defined = _contents(inputs.build_files(target.root, files))
+        if record["layout"] == _layout(files, defined, sources):
+            return sources
+    return None
+
+
+def _layout(files: list[str], defined: dict[str, str], sources: list[str]) -> str:
+    kinds = tuple(_KINDS.union(filter(None, (os.path.splitext(path)[1] for path in sources))))
+    return keys.digest_value([defined, [file for file in files if file.endswith(kinds)]])
+
+
+def _folder(target: Target, sources: list[str]) -> Path:
+    defining = inputs.build_files(target.root, inputs.visible(target.root))
+    contents = _contents([*defining, *inputs.expand(sources)])
+    return _home(target) / f"build-{keys.digest_value([rules.digest(), contents])[:32]}"
+
+
+def _contents(files: list[str]) -> dict[str, str]:
+    digests = Digests(Store())
+    contents = {file: digests.of(file) for file in files}
+    digests.save()
+    return contents
+
+
+def _home(target: Target) -> Path:
+    name = keys.digest_value([FORMAT, target.root, target.label, target.flags])
+    return settings.cache_dir() / "editable" / name[:32]

@@ -1,0 +1,73 @@
+"""Finds the files of a project that a build reads."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from cubinet import settings
+from cubinet.backend.target import Target
+from cubinet.bazel.module_file import ModuleFile
+
+_BUILD_FILES = (".bazel", ".bazelignore", ".bazelrc", ".bazelversion", ".bzl", "/BUILD")
+
+
+def visible(root: str) -> list[str]:
+    """The files that a glob can match, outside hidden folders and virtual environments."""
+    ignore = Path(root, ".bazelignore")
+    lines = ignore.read_text("utf-8-sig", "replace").splitlines() if ignore.is_file() else []
+    ignored = {os.path.normpath(os.path.join(root, line.strip())) for line in lines if line.strip()}
+    ignored.update(str(own.resolve()) for own in (settings.cache_dir(), settings.disk_cache()))
+    files = []
+    for folder, folders, names in os.walk(root):
+        if folder != root and ("pyvenv.cfg" in names or "conda-meta" in folders):
+            folders.clear()
+            continue
+        folders[:] = [f for f in folders if f[0] != "." and f"{folder}/{f}" not in ignored]
+        files += [f"{folder}/{name}" for name in names]
+    return sorted(files)
+
+
+def build_files(root: str, files: list[str]) -> list[str]:
+    """Those of `files` that define the build, and what MODULE.bazel names."""
+    named = map(str, ModuleFile(Path(root)).files())
+    return sorted({*named, *(file for file in files if file.endswith(_BUILD_FILES))})
+
+
+def of_kernels(target: Target) -> list[str]:
+    """The source files and folders that the kernels are made from, wherever they lie."""
+    label = f'"{target.label}"'
+    query = f"deps(labels(kernels, {label}) + labels(artifacts, {label}))"
+    return sorted(map(str, target.sources(query)))
+
+
+def of_sdist(target: Target) -> list[Path]:
+    """All that another machine needs. Bazel loads whole packages, so this has their other files."""
+    query = f'let all = deps("{target.label}") in $all + siblings(filter("^@*//", $all))'
+    defining = build_files(target.root, visible(target.root))
+    # The other bazelrc files are a user's own, and may hold credentials.
+    files = {file for file in defining if not file.endswith(".bazelrc")}
+    files.update(_required_bazelrcs(target.root, f"{target.root}/.bazelrc", set()))
+    files.update(expand(map(str, target.sources(query))))
+    return sorted(p for p in map(Path, files) if p.is_relative_to(target.root) and p.is_file())
+
+
+def expand(paths: Iterable[str]) -> Iterator[str]:
+    """Each file, and the files below each folder."""
+    for path in paths:
+        if os.path.isdir(path):
+            for folder, _, names in os.walk(path, followlinks=True):
+                yield from (f"{folder}/{name}" for name in names)
+        else:
+            yield path
+
+
+def _required_bazelrcs(root: str, path: str, seen: set[str]) -> set[str]:
+    if path not in seen and os.path.isfile(path):
+        seen.add(path)
+        for line in Path(path).read_text("utf-8", "replace").splitlines():
+            if line.split()[:1] == ["import"]:
+                name = line.split(maxsplit=1)[-1].strip("\"' ").replace("%workspace%", root)
+                _required_bazelrcs(root, os.path.normpath(os.path.join(root, name)), seen)
+    return seen

@@ -1,0 +1,78 @@
+"""Writes the one wheel that pip gets: that of setuptools, with the kernels added."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+import sys
+from collections.abc import Iterable
+from email.parser import BytesParser
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from packaging.requirements import Requirement
+from wheel.wheelfile import WheelFile
+
+from cubinet.core import manifest
+from cubinet.core.errors import InputError
+
+
+def checked_version(base: Path) -> str:
+    """The version of setuptools' wheel, which must require the loader."""
+    with WheelFile(base) as wheel:
+        fields = BytesParser().parsebytes(wheel.read(f"{wheel.dist_info_path}/METADATA"))
+    if "cubinet" not in (Requirement(r).name.lower() for r in fields.get_all("Requires-Dist", [])):
+        raise InputError(
+            "the kernels need cubinet to load them; add `cubinet @ URL`, with the URL from "
+            "[build-system], to `dependencies` in pyproject.toml"
+        )
+    return str(fields["Version"])
+
+
+def tag(base: Path, providers: list[Path]) -> str:
+    """The narrowest of the tags that the parts need."""
+    python, abi, platform = base.stem.split("-")[-3:]
+    for path in providers:
+        if platform == "any":
+            platform = path.stem.rpartition("-")[2]
+        if _has_pybind11(path):
+            python = abi = f"cp{sys.version_info[0]}{sys.version_info[1]}"
+    return f"{python}-{abi}-{platform}"
+
+
+def write(
+    base: Path, package: str, tag: str, added: Iterable[tuple[str, bytes]], folder: str
+) -> str:
+    """Returns the file's name. Where both have a file, that of setuptools stays."""
+    name = "-".join([*base.stem.split("-")[:-3], tag]) + ".whl"
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    with WheelFile(base) as source, WheelFile(Path(folder, name), "w") as wheel:
+        own = {info.filename: info for info in source.infolist()}
+        del own[source.record_path]
+        tags, points = (f"{source.dist_info_path}/{n}" for n in ("WHEEL", "entry_points.txt"))
+        changed = {tags: _retagged(source.read(tags).decode(), tag)}
+        changed[points] = source.read(points).decode() + "\n" if points in own else ""
+        changed[points] += f"[{manifest.LIBRARY_GROUP}]\n{package} = {package}\n"
+        for path, content in itertools.chain(
+            ((path, content) for path, content in added if path not in own),
+            ((path, source.read(path)) for path in own if path not in changed),
+            changed.items(),
+        ):
+            info = ZipInfo(path)
+            info.external_attr = own[path].external_attr if path in own else 0o100644 << 16
+            info.compress_type = ZIP_DEFLATED
+            wheel.writestr(info, content)
+    return name
+
+
+def _retagged(text: str, tag: str) -> str:
+    kept = re.sub(r"(?m)^(Tag|Root-Is-Purelib):.*\n", "", text).rstrip()
+    return f"{kept}\nRoot-Is-Purelib: {str(tag.endswith('-any')).lower()}\nTag: {tag}\n"
+
+
+def _has_pybind11(provider: Path) -> bool:
+    with ZipFile(provider) as wheel:
+        names = (name for name in wheel.namelist() if name.partition("/")[2] == manifest.MANIFEST)
+        lines = (line for name in names for line in wheel.read(name).splitlines()[1:])
+        return any(json.loads(line).get("python") for line in lines)

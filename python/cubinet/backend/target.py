@@ -1,0 +1,90 @@
+"""A project's `kernel_wheels` target, built by a Bazel that leaves only its caches behind."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from cubinet import settings
+from cubinet.core.errors import InputError
+from cubinet.jit.errors import CompileError
+
+# The folder is named, since the project's own may hold another cubinet, or the path none.
+_LAUNCH = (
+    "import sys; sys.path[0] = sys.argv[1]; from cubinet.bazel.launcher import main; "
+    "sys.exit(main(sys.argv[2:]))"
+)
+_WHEELS = ("library", "jit_cache", "cubin")
+_SHOWN_LINES = 80
+
+
+class Target(NamedTuple):
+    root: str
+    label: str
+    """In full, as `//package:name`."""
+    flags: list[str]
+    quiet: bool = False
+    """Whether Bazel's messages appear only in the error."""
+
+    @contextmanager
+    def wheels(self) -> Iterator[list[Path]]:
+        """Builds the library wheel, then the providers that together hold every artifact."""
+        with _scratch() as scratch:
+            self._bazel(
+                scratch,
+                *("build", *self.flags, f"--output_groups={','.join(_WHEELS)}", self.label),
+                *(f"--symlink_prefix={scratch}/", "--experimental_convenience_symlinks=normal"),
+                "--remote_download_outputs=toplevel",
+            )
+            folder = scratch / "bin" / self.label.replace(":", "/").lstrip("/")
+            if not (folder / "library").is_dir():
+                raise InputError(
+                    f"{self.label} is not a kernel_wheels target without `layout`; name one in "
+                    'pyproject.toml, as `target = "//:wheels"` under [tool.cubinet]'
+                )
+            yield [wheel for name in _WHEELS for wheel in sorted(folder.glob(f"{name}/*.whl"))]
+
+    def sources(self, expression: str) -> list[Path]:
+        """The source files and folders that a query yields, outside fetched repositories."""
+        with _scratch() as scratch:
+            query = f'kind("source file", {expression})'
+            lines = self._bazel(scratch, "query", "--noimplicit_deps", "--output=location", query)
+            found = map(Path, re.findall(r"^(.*):\d+:\d+: source file ", lines, re.MULTILINE))
+            # A local repository is a link in the output base.
+            paths = [path.resolve() if path.is_relative_to(scratch) else path for path in found]
+        fetched = (scratch, *((settings.cache_dir() / n).resolve() for n in ("parts", "bazel")))
+        return [path for path in paths if not any(map(path.is_relative_to, fetched))]
+
+    def _bazel(self, scratch: Path, command: str, *words: str) -> str:
+        # Without a server nothing outlives the build, and the user's own server is left alone.
+        startup = ["--batch", f"--output_base={scratch / 'output'}"]
+        done = subprocess.run(
+            [sys.executable, "-c", _LAUNCH, Path(__file__).parents[2], *startup, command, *words],
+            cwd=self.root,
+            env=settings.backend_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if self.quiet else None,
+            text=True,
+            errors="replace",
+        )
+        if done.returncode:
+            messages = (done.stderr or "See its messages above.").splitlines()[-_SHOWN_LINES:]
+            problem = f"Bazel could not {command} {self.label} in {self.root}."
+            raise CompileError("\n".join([problem, *messages]))
+        return done.stdout
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    # Not in /tmp, which may be too small for a large library's outputs.
+    parent = settings.cache_dir() / "tmp"
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent, prefix="build-") as folder:
+        yield Path(folder).resolve()

@@ -1,0 +1,53 @@
+"""Gives a project what its committed files cannot name: the installed rules, and the GPUs."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from cubinet import native
+from cubinet.bazel import rules
+from cubinet.bazel.command_line import CommandLine
+from cubinet.bazel.module_file import ModuleFile
+from cubinet.report import userflags
+
+# The commands that take every option of `build`.
+_LIKE_BUILD = (*userflags.SECTIONS, "aquery", "clean", "cquery", "info", "print_action")
+_ARCHS = ("cuda_archs", "@cubinet//cuda_rules:archs")
+
+
+def complete(line: CommandLine, workspace: Path | None) -> CommandLine:
+    """The command line with those additions. The user's files and arguments outrank them."""
+    if not workspace or not line.command:
+        return line
+    given = userflags.effective(workspace, line.words)
+    if line.command in (*userflags.SECTIONS, "aquery", "cquery"):
+        for flag in given.keys() & _ARCHS:
+            if (archs := native.expand(given[flag])) != given[flag]:
+                line = line.with_overrides([f"--{flag}={archs}"])
+    module = ModuleFile(workspace)
+    if "cubinet" not in module.dependencies() or module.overrides("cubinet"):
+        return line
+    # Bazel takes a module from the first registry that has it, so ours would hide the real ones.
+    alone = module.dependencies() == ["cubinet"] and "registry" not in given
+    return _with_rules(line, rules.folder(), bundled_registry=alone)
+
+
+def _with_rules(line: CommandLine, root: Path, *, bundled_registry: bool) -> CommandLine:
+    text = (root / "cuda_rules/cubinet.bazelrc").read_text()
+    entries = [words for row in text.splitlines() if (words := shlex.split(row, comments=True))]
+    entries.append(["common", f"--override_module=cubinet={root}"])
+    if bundled_registry:
+        entries.append(["common", f"--registry={(root / 'cuda_rules/registry').as_uri()}"])
+    else:
+        entries.remove(["common", "--lockfile_mode=off"])
+    for section, *flags in reversed(entries):
+        if section == "startup":
+            line = replace(line, startup=(*flags, *line.startup))
+        elif section not in ("build", "common"):
+            line = line.with_defaults(flags, section)
+        else:
+            # An alias must be declared before the user's bazelrc uses it.
+            line = line.with_defaults(flags, "always" if line.command in _LIKE_BUILD else "common")
+    return line
