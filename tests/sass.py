@@ -35,14 +35,14 @@ def sass(path):
     return {gencode: functions for gencode, functions in images.items() if functions}
 
 
-def plain_nvcc(source, output, archs, flags, cwd=None, cuda="13.0"):
+def plain_nvcc(source, output, archs, flags, cwd=None, cuda="13.0", mode="-c"):
     """Compiles an object the usual way, in one run of nvcc."""
     toolkit, _ = parts.builtin(f"cuda-{cuda}")
     host, lock = parts.builtin("gcc-13")
     gencodes = [f"-gencode=arch={p},code={i}" for i, p in gencode_list.parse(archs).items()]
     command = [toolkit / "bin/nvcc", "-ccbin", host / lock.facts["cxx"], "--threads=2", *gencodes]
     subprocess.run(
-        [*command, "-Xcompiler=-fPIC", *flags, "-c", source, "-o", output],
+        [*command, "-Xcompiler=-fPIC", *flags, mode, source, "-o", output],
         cwd=cwd,
         env={"PATH": ""},
         check=True,

@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from cubinet import settings
 from cubinet.report import graph, spawns
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -130,3 +131,16 @@ def run_python(code, *sites, **environment):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
+
+
+def jit_settings(scratch, device):
+    """For `run_python`: a store of its own, and the locked toolchain for the JIT."""
+    cache = scratch / "jit-cache"
+    if not cache.exists():
+        cache.mkdir()
+        (cache / "parts").symlink_to(settings.cache_dir() / "parts")
+    return {
+        "CUBINET_CACHE_DIR": str(cache),
+        "CUBINET_DEVICE_ARCH": device,
+        "CUBINET_JIT_TOOLKIT": "locked",
+    }

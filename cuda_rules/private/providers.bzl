@@ -7,11 +7,13 @@ CudaLibraryInfo = provider(
         "defines": "depset of str: macros, as `NAME` or `NAME=VALUE`.",
         "headers": "depset of File: headers that enter a compile only where it reaches them.",
         "includes": "depset of str: folders searched with `-I`.",
+        "libs": "depset of File: shared libraries to link against, which other packages ship.",
         "linkopts": "depset of tuple of str: each library's flags for the link.",
         "quote_includes": "depset of str: folders searched for quoted includes.",
+        "requires": "depset of (str, str): those packages, each with its oldest usable version.",
         "system_includes": "depset of str: folders searched with `-isystem`.",
         "trees": "depset of struct(root, index): vendored folders, which enter a compile whole.",
-        "units": "depset of struct(unit, compiled): sources that are compiled once for all users.",
+        "units": "depset of struct(unit, compiled, images): sources that are compiled once for all users.",
     },
 )
 
@@ -21,6 +23,8 @@ KernelInfo = provider(
         "artifacts": "list of struct(file, wheel, params, gencodes, python): what was compiled. " +
                      "`wheel` is `jit_cache`, `jit_cache_sm90a` or `cubin`.",
         "binding": "str: the binding, or empty for bare cubins.",
+        "embeds": "dict of str to File: the files that the link embeds, by symbol.",
+        "exclude": "list of dict: the combinations of parameters that are no variants.",
         "facts": "dict: what a process needs to load the artifacts, as fields of the manifest.",
         "files": "dict of str to File: plain files for the cubin wheel, by name.",
         "name": "str: the name by which Python asks for it.",

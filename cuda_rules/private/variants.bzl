@@ -7,13 +7,14 @@ def is_identifier(text):
     """Whether `text` is a name in both C++ and Python."""
     return type(text) == "string" and text != "" and not text.strip(_PLAIN) and not text[0].isdigit()
 
-def encode_matrix(target, params, prebuild):
-    """Checks the `params` and `prebuild` of a macro.
+def encode_matrix(target, params, prebuild, exclude):
+    """Checks the `params`, `prebuild` and `exclude` of a macro.
 
     Args:
       target: the target's name, for errors.
       params: each parameter's values.
       prebuild: the values to build ahead of time, for the parameters that are narrowed.
+      exclude: dicts of values. A combination that has all of one dict's is no variant.
 
     Returns:
       The rule's attributes. They are JSON, since no attribute type mixes strings and numbers.
@@ -33,13 +34,20 @@ def encode_matrix(target, params, prebuild):
             fail("%s: `prebuild` names %r; the parameters are %s" % (target, name, list(params)))
         if type(values) not in ("list", "tuple") or [v for v in values if v not in params[name]]:
             fail("%s: `prebuild` has %s=%r; it takes a list out of %r" % (target, name, values, params[name]))
+    for values in exclude:
+        if type(values) != "dict" or not values or [v for n, v in values.items() if v not in params.get(n, [])]:
+            fail("%s: `exclude` has %r; it takes dicts with one value each out of %r" % (target, values, params))
     built = {name: [v for v in values if v in prebuild.get(name, values)] for name, values in params.items()}
     count = 1
     for values in built.values():
         count *= len(values)
     if count > _MOST_PREBUILT:
         fail("%s: %d variants pass the limit of %d; narrow `prebuild`" % (target, count, _MOST_PREBUILT))
-    return {"params_json": json.encode(params), "prebuild_json": json.encode(built)}
+    return {
+        "exclude_json": json.encode(exclude),
+        "params_json": json.encode(params),
+        "prebuild_json": json.encode(built),
+    }
 
 def prebuilt_variants(ctx):
     """The variants to build.
@@ -53,6 +61,8 @@ def prebuilt_variants(ctx):
     combinations = [{}]
     for name, values in json.decode(ctx.attr.prebuild_json).items():
         combinations = [params | {name: value} for params in combinations for value in values]
+    for values in json.decode(ctx.attr.exclude_json):
+        combinations = [params for params in combinations if params | values != params]
     return [struct(name = _name(params) or "default", params = params) for params in combinations]
 
 def _name(params):

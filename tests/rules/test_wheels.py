@@ -127,9 +127,7 @@ def test_each_device_gets_its_own_image(wheels, workspace, tmp_path):
 
 @pytest.mark.parametrize("command", ["test", "run"])
 def test_runfiles(wheels, workspace, command):
-    # The sandbox hides /tmp, where this Python or the checkout may lie.
-    flags = ["--test_output=all", "--strategy=TestRunner=local"]
-    build = workspace.build("//packed:test", *flags, archs=ARCHS, command=command)
+    build = workspace.build("//packed:test", "--test_output=all", archs=ARCHS, command=command)
     assert "loaded 42 .cubin" in build.output
     assert "header // header" in build.output
 

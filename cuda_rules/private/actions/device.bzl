@@ -21,7 +21,7 @@ def compile_device(ctx, job, environment):
             ptx[gencode.source] = _ptx(ctx, job, environment, gencode.source, device)
         if gencode.name.startswith("compute"):
             device.images[gencode.name] = ptx[gencode.source]
-        else:
+        elif gencode.name not in device.images:
             device.images[gencode.name] = _cubin(ctx, job, gencode, ptx[gencode.source], device)
     return device
 

@@ -13,12 +13,17 @@ def new_job(ctx, unit, variant, gencodes):
       ctx: the rule's.
       unit: from `scan`.
       variant: struct(name, params).
-      gencodes: what the unit is compiled for.
+      gencodes: what the target is compiled for.
 
     Returns:
       The job, for `output` and `run_job`. Its `records` collect the files that reports read.
     """
     arguments = {"params": variant.params}
+    sources = [gencode.source for gencode in gencodes]
+    holding = [name for name, targets in unit.arch_defines if any([t in sources for t in targets])]
+    if holding:
+        arguments["arch_defines"] = holding
+    gencodes = [gencode for gencode in gencodes if gencode.source in unit.supports]
     if ctx.attr.true_arch_list:
         arguments["arch_list"] = sorted({"compute_" + g.source: None for g in gencodes})
     return struct(

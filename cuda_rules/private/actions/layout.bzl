@@ -1,8 +1,8 @@
 """CudaWheel for a `kernel_wheels` with a `layout`: modules at the paths of another loader."""
 
 load("//cuda_rules/private:providers.bzl", "GencodesInfo", "KernelInfo")
+load("//cuda_rules/private:selection.bzl", "wheel_artifacts", "wheel_gencodes")
 load(":environment.bzl", "CUDA_TOOLCHAIN")
-load(":object.bzl", "wheel_gencodes")
 load(":pack.bzl", "pack_wheel", "source_members")
 load(":python.bzl", "argument_lines")
 
@@ -32,15 +32,15 @@ def _modules(ctx, wheels):
     for target in ctx.attr.kernels:
         if not target[KernelInfo].binding:
             fail("a `layout` places modules, and %s is none; pack it in another kernel_wheels" % target.label)
-        for artifact in target[KernelInfo].artifacts:
-            if artifact.wheel in modules:
+        for wheel in wheels:
+            for artifact in wheel_artifacts(target[KernelInfo], wheel, ctx.attr.ptx):
                 path = _path(ctx.attr.layout, target, artifact)
-                installed = path.replace("{wheel}", "%s_%s" % (ctx.attr.package, artifact.wheel))
+                installed = path.replace("{wheel}", "%s_%s" % (ctx.attr.package, wheel))
                 if installed in owners:
                     fail("`layout` puts files of %s and %s at %s. " % (owners[installed], target.label, installed) +
                          "Tell them apart by {name}, {arch}, {wheel}, {python} or a parameter")
                 owners[installed] = target.label
-                modules[artifact.wheel][path] = artifact.file
+                modules[wheel][path] = artifact.file
     return modules
 
 def _pack(ctx, project, wheel, members, requires):

@@ -3,26 +3,30 @@
 load(":environment.bzl", "CUDA_TOOLCHAIN")
 load(":python.bzl", "argument_lines", "run_step")
 
-def link(ctx, name, recipe, params, objects, fatbins):
+def link(ctx, name, module, params, objects, fatbins, images):
     """Links one module.
 
     Args:
       ctx: the rule's.
       name: the module's file name below the target's folder.
-      recipe: from `write_recipe`.
+      module: struct(recipe, embeds, libs), which all links of the target share.
       params: the variant's.
-      objects: a File for each of the recipe's units.
+      objects: a File for each of the recipe's units, with None for one that is left out.
       fatbins: likewise, with None for a unit without device code.
+      images: the PTX gencode of each gencode, for a device link.
 
     Returns:
       The module.
     """
     toolchain = ctx.toolchains[CUDA_TOOLCHAIN]
-    module = ctx.actions.declare_file("%s/%s" % (ctx.label.name, name))
+    output = ctx.actions.declare_file("%s/%s" % (ctx.label.name, name))
     lines = argument_lines(ctx)
     lines.add(json.encode({
+        "embeds": {symbol: file.path for symbol, file in module.embeds.items()},
         "fatbins": [file.path if file else "" for file in fatbins],
-        "objects": [file.path for file in objects],
+        "images": images,
+        "libraries": [file.path for file in module.libs],
+        "objects": [file.path if file else "" for file in objects],
     }))
     run_step(
         ctx,
@@ -31,11 +35,11 @@ def link(ctx, name, recipe, params, objects, fatbins):
         message = "Linking %{output}",
         arguments = [
             toolchain.arguments,
-            {"output": module.path, "params": params, "recipe": recipe.path},
+            {"output": output.path, "params": params, "recipe": module.recipe.path},
         ],
         lines = lines,
-        inputs = [recipe] + objects + [file for file in fatbins if file],
-        outputs = [module],
+        inputs = [module.recipe] + module.embeds.values() + module.libs + [f for f in objects + fatbins if f],
+        outputs = [output],
         tools = toolchain.roots,
     )
-    return module
+    return output

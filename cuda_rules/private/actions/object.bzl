@@ -1,38 +1,26 @@
 """CudaHost and CudaFatbin: all that the link needs of one source."""
 
 load("//cuda_rules/private:gencodes.bzl", "highest")
+load("//cuda_rules/private:selection.bzl", "image_sets")
 load(":device.bzl", "compile_device")
 load(":job.bzl", "output", "run_job")
 
-def wheel_gencodes(gencodes):
-    """Splits gencodes over the jit-cache wheels.
-
-    Args:
-      gencodes: in canonical order.
-
-    Returns:
-      The names of the gencodes of the fat wheel, and of each architecture's, by wheel.
-    """
-    wheels = {"jit_cache": [gencode.name for gencode in gencodes]}
-    for gencode in gencodes:
-        wheels.setdefault("jit_cache_sm" + gencode.target, []).append(gencode.name)
-    return wheels
-
-def compile_object(ctx, job, has_device_code, environment, host_environments):
+def compile_object(ctx, job, environment, host_environments):
     """Declares every action of one source in one variant.
 
     Args:
       ctx: the rule's.
       job: from `new_job`.
-      has_device_code: False for C++, and for sources declared host-only.
       environment: for the device passes.
       host_environments: for each host pass, by Python version or by "".
 
     Returns:
       struct(objects, fatbins, records). `objects` pairs each key of `host_environments` with its
-      File, and `fatbins` each wheel. All are tuples, so that they can enter a depset.
+      File, and `fatbins` each of the `image_sets`. All are tuples, so that they can enter a depset.
     """
-    if not has_device_code:
+    if not job.gencodes:
+        return struct(objects = (), fatbins = (), records = ())
+    if not job.unit.has_device_code:
         objects = [(tag, _host(ctx, job, tag, env, None)[0]) for tag, env in host_environments.items()]
         return struct(objects = tuple(objects), fatbins = (), records = tuple(job.records))
     device = compile_device(ctx, job, environment)
@@ -70,7 +58,7 @@ def _host(ctx, job, tag, environment, stub):
     return files["object"], files.get("log")
 
 def _fatbins(ctx, job, device, stub, logs):
-    wheels = wheel_gencodes(job.gencodes)
+    wheels = image_sets(job.gencodes)
     fatbins = {wheel: output(ctx, job, wheel + ".fatbin") for wheel in wheels}
     run_job(
         ctx,

@@ -1,6 +1,7 @@
 """CudaWheel. Each wheel has a folder of its own, since its name is only known when it is packed."""
 
 load("//cuda_rules/private:paths.bzl", "package_path")
+load("//cuda_rules/private:selection.bzl", "wheel_artifacts")
 load(":python.bzl", "argument_lines", "run_step")
 
 def read_metadata(ctx, version):
@@ -102,12 +103,15 @@ def pack_library(ctx, project, kernels, artifacts, providers):
     for kernel in kernels:
         lines.add(json.encode({"kernels": [{
             "name": kernel.name,
+            "embeds": _paths(kernel.embeds),
+            "exclude": kernel.exclude,
             "params": kernel.params,
             "recipe": kernel.recipe.path,
             "sources": [tree.path for tree in kernel.sources],
             "supports": kernel.supports,
         }]}))
-        inputs += [kernel.recipe] + kernel.sources + [tree.root for tree in kernel.trees]
+        inputs += [kernel.recipe] + kernel.sources + kernel.embeds.values()
+        inputs += [tree.root for tree in kernel.trees]
     return pack_wheel(ctx, "library", "library", project, lines, inputs)
 
 def pack_provider(ctx, project, wheel, kernels, files, facts):
@@ -128,7 +132,7 @@ def pack_provider(ctx, project, wheel, kernels, files, facts):
     lines.add(json.encode({"facts": facts, "files": _paths(files), "kernels": []}))
     inputs = files.values()
     for kernel in kernels:
-        artifacts = [artifact for artifact in kernel.artifacts if artifact.wheel == wheel]
+        artifacts = wheel_artifacts(kernel, wheel, ctx.attr.ptx)
         lines.add(json.encode({"kernels": [{
             "artifacts": [
                 {"file": a.file.path, "gencodes": a.gencodes, "params": a.params, "python": a.python}

@@ -19,7 +19,8 @@ def scan(ctx, source, fields, headers, trees, environment):
       environment: from `compile_environment`.
 
     Returns:
-      The unit: struct(arguments, tree, trees, path), where `tree` has the reached files.
+      The unit: a struct with its `arguments`, the `tree` of reached files, and what the rules
+      need of its fields.
     """
     path = mirror_path(source)
     tree = ctx.actions.declare_directory("_cubinet/%s/scan/%s" % (ctx.label.name, path))
@@ -39,22 +40,32 @@ def scan(ctx, source, fields, headers, trees, environment):
         outputs = [tree],
         tools = ctx.toolchains[CUDA_TOOLCHAIN].roots,
     )
-    return struct(arguments = unit, tree = tree, trees = tuple(trees), path = path)
+    return struct(
+        arch_defines = tuple([(name, tuple(targets)) for name, targets in fields["arch_defines"].items()]),
+        arguments = unit,
+        has_device_code = source.extension == "cu" and not fields["host_only"],
+        path = path,
+        supports = tuple(fields["supports"]),
+        tree = tree,
+        trees = tuple(trees),
+    )
 
-def write_recipe(ctx, units, fields):
+def write_recipe(ctx, units, fields, embeds = {}):
     """Declares CudaKey.
 
     Args:
       ctx: the rule's.
       units: from `scan`, in link order.
       fields: the other fields of a `cubinet.core.recipe.Recipe`.
+      embeds: the File behind each symbol.
 
     Returns:
       The recipe.
     """
     recipe = ctx.actions.declare_file("_cubinet/%s/recipe.json" % ctx.label.name)
     lines = argument_lines(ctx)
-    inputs = []
+    inputs = embeds.values()
+    fields = fields | {"embeds": {symbol: file.path for symbol, file in embeds.items()}}
     for unit in units:
         indexes = {tree.root.path: tree.index.path for tree in unit.trees}
         item = json.decode(unit.arguments) | {"indexes": indexes, "tree": unit.tree.path}

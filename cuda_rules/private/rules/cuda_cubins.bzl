@@ -14,9 +14,10 @@ load(
     "MATRIX_ATTRS",
     "TOOLCHAINS",
     "built_gencodes",
+    "installed_name",
     "library_info",
-    "scan_sources",
 )
+load(":units.bzl", "scan_sources")
 
 def _show_warnings(ctx, job, logs):
     stamp = output(ctx, job, "warnings")
@@ -35,7 +36,7 @@ def _impl(ctx):
     info = library_info(ctx)
     trees = info.trees.to_list()
     environment = compile_environment(ctx, trees = trees)
-    unit = scan_sources(ctx, [ctx.file.src], info, environment)[ctx.file.src]
+    unit = scan_sources(ctx, [ctx.file.src], info, environment)[0]
     gencodes = built_gencodes(ctx, info)
     artifacts, records, warnings = [], [], []
     for variant in prebuilt_variants(ctx) if gencodes else []:
@@ -51,9 +52,11 @@ def _impl(ctx):
         DefaultInfo(files = depset([artifact.file for artifact in artifacts])),
         OutputGroupInfo(records = records, _validation = warnings),
         KernelInfo(
-            name = ctx.label.name,
+            name = installed_name(ctx),
             artifacts = artifacts,
             binding = "",
+            embeds = {},
+            exclude = json.decode(ctx.attr.exclude_json),
             facts = {},
             files = {package_path(file): file for file in ctx.files.files},
             params = json.decode(ctx.attr.params_json),
@@ -76,13 +79,14 @@ named by its path below its package.""", allow_files = True),
     toolchains = TOOLCHAINS,
 )
 
-def cuda_cubins(name, params = {}, prebuild = {}, **kwargs):
+def cuda_cubins(name, params = {}, prebuild = {}, exclude = [], **kwargs):
     """A bare cubin or PTX file for each variant and gencode, with no host code.
 
     Args:
       name: the name by which `Library.cubin` finds it.
       params: as for `cuda_module`.
       prebuild: as for `cuda_module`.
+      exclude: as for `cuda_module`.
       **kwargs: `src`, `files`, `deps`, `archs`, `copts` and the rest; see docs/rules.md.
     """
-    _cuda_cubins(name = name, **(encode_matrix(name, params, prebuild) | kwargs))
+    _cuda_cubins(name = name, **(encode_matrix(name, params, prebuild, exclude) | kwargs))

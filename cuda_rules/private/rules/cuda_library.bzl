@@ -2,6 +2,7 @@
 
 load("//cuda_rules/private:paths.bzl", "package_folder", "package_path")
 load("//cuda_rules/private:providers.bzl", "CudaLibraryInfo")
+load("//cuda_rules/private:selection.bzl", "wheel_gencodes")
 load("//cuda_rules/private/actions:environment.bzl", "compile_environment")
 load("//cuda_rules/private/actions:index.bzl", "index_tree")
 load("//cuda_rules/private/actions:job.bzl", "new_job")
@@ -12,10 +13,9 @@ load(
     "OBJECT_ATTRS",
     "TOOLCHAINS",
     "built_gencodes",
-    "has_device_code",
     "library_info",
-    "scan_sources",
 )
+load(":units.bzl", "scan_sources")
 
 _SOLE_VARIANT = struct(name = "default", params = {})
 
@@ -33,20 +33,22 @@ def _impl(ctx):
     environment = compile_environment(ctx, trees = info.trees.to_list())
     gencodes = built_gencodes(ctx, info)
     units, outputs = [], []
-    for source, unit in scan_sources(ctx, ctx.files.srcs, info, environment).items():
-        compiled = None
-        if gencodes:
-            job = new_job(ctx, unit, _SOLE_VARIANT, gencodes)
-            device = has_device_code(ctx, source)
-            compiled = compile_object(ctx, job, device, environment, {"": environment})
-            outputs += [file for _, file in compiled.objects + compiled.fatbins[:1]]
-        units.append(struct(unit = unit, compiled = compiled))
+    images = tuple([(wheel, tuple(names)) for wheel, names in wheel_gencodes(gencodes).items()])
+    for unit in scan_sources(ctx, ctx.files.srcs, info, environment):
+        job = new_job(ctx, unit, _SOLE_VARIANT, gencodes)
+        compiled = compile_object(ctx, job, environment, {"": environment})
+        outputs += [file for _, file in compiled.objects + compiled.fatbins[:1]]
+        units.append(struct(unit = unit, compiled = compiled, images = images))
     return [DefaultInfo(files = depset(outputs)), library_info(ctx, trees, units) if units else info]
 
 cuda_library = rule(
     doc = "Headers, and sources that are compiled once for all the modules that depend on them.",
     implementation = _impl,
     attrs = COMPILE_ATTRS | OBJECT_ATTRS | {
+        "libs": attr.label_list(doc = """Shared libraries that modules link against and that another
+package ships. Each file's name must be its soname, such as `libnccl.so.2`.""", allow_files = True),
+        "requires": attr.string_dict(doc = """The oldest usable version of each Python distribution that
+modules need at run time. The loader passes over a module where one is older or absent."""),
         "trees": attr.label_list(doc = """Vendored folders of another repository, such as CUTLASS.
 Each enters a compile whole, as one input, and any change in it changes the keys.""", allow_files = True),
     },

@@ -1,11 +1,12 @@
 """cuda_module."""
 
 load("//cuda_rules/private:providers.bzl", "KernelInfo", "PartsInfo")
-load("//cuda_rules/private:variants.bzl", "encode_matrix", "prebuilt_variants")
+load("//cuda_rules/private:selection.bzl", "WITHOUT_PTX", "image_sets", "wheel_gencodes")
+load("//cuda_rules/private:variants.bzl", "encode_matrix", "is_identifier", "prebuilt_variants")
 load("//cuda_rules/private/actions:environment.bzl", "compile_environment")
 load("//cuda_rules/private/actions:job.bzl", "new_job")
 load("//cuda_rules/private/actions:link.bzl", "link")
-load("//cuda_rules/private/actions:object.bzl", "compile_object", "wheel_gencodes")
+load("//cuda_rules/private/actions:object.bzl", "compile_object")
 load("//cuda_rules/private/actions:scan.bzl", "write_recipe")
 load(
     ":sources.bzl",
@@ -14,10 +15,10 @@ load(
     "OBJECT_ATTRS",
     "TOOLCHAINS",
     "built_gencodes",
-    "has_device_code",
+    "installed_name",
     "library_info",
-    "scan_sources",
 )
+load(":units.bzl", "scan_sources")
 
 _BINDINGS = ["c", "pybind11", "torch", "tvm_ffi"]
 
@@ -31,16 +32,27 @@ def _host_environments(ctx, headers, trees, environment):
         for python in ctx.attr._pythons[PartsInfo].parts
     }
 
-def _link_variant(ctx, recipe, variant, compiled, python, gencodes):
+def _fatbin(compiled, wheel):
+    """A source that is not for this wheel's gencodes is still linked, so it needs some fatbin."""
+    fatbins = dict(compiled.fatbins)
+    for name in [wheel, wheel.removesuffix(WITHOUT_PTX)]:
+        if name in fatbins:
+            return fatbins[name]
+    return compiled.fatbins[1][1] if fatbins else None
+
+def _link_variant(ctx, module, variant, compiled, python, gencodes):
     objects = [dict(item.objects) for item in compiled]
-    objects = [by_python.get(python) or by_python[""] for by_python in objects]
+    objects = [by_python.get(python) or by_python.get("") for by_python in objects]
+    sources = {gencode.name: "compute_" + gencode.source for gencode in gencodes}
     artifacts, linked = [], {}
-    for wheel, names in wheel_gencodes(gencodes).items():
-        fatbins = [dict(item.fatbins).get(wheel) for item in compiled]
+    for wheel, names in image_sets(gencodes).items():
+        fatbins = [_fatbin(item, wheel) for item in compiled]
         same = tuple(names) if any(fatbins) else ()
         if same not in linked:
-            name = ".".join([part for part in [variant.name, python, wheel[10:], "so"] if part])
-            linked[same] = link(ctx, name, recipe, variant.params, objects, fatbins)
+            parts = [variant.name, python, wheel.removeprefix("jit_cache").lstrip("_-"), "so"]
+            name = ".".join([part for part in parts if part])
+            images = {image: sources[image] for image in same}
+            linked[same] = link(ctx, name, module, variant.params, objects, fatbins, images)
         artifacts.append(struct(
             file = linked[same],
             wheel = wheel,
@@ -50,6 +62,24 @@ def _link_variant(ctx, recipe, variant, compiled, python, gencodes):
         ))
     return artifacts
 
+def _embeds(ctx):
+    embeds = {}
+    for target, symbol in ctx.attr.embeds.items():
+        files = target.files.to_list()
+        if len(files) != 1 or symbol in embeds or not is_identifier(symbol):
+            fail("`embeds` maps a single file to a C identifier of its own, but %s has %d files and the name %r" %
+                 (target.label, len(files), symbol))
+        embeds[symbol] = files[0]
+    return embeds
+
+def _check_libraries(shared, gencodes):
+    """The manifest will claim the module's gencodes for the code of its libraries too."""
+    for wheel, names in wheel_gencodes(gencodes).items() if shared else []:
+        for item in shared:
+            lacking = [name for name in names if name not in dict(item.images).get(wheel, ())]
+            if lacking:
+                fail("%s is not compiled for %s; give its library the same `gencodes`" % (item.unit.path, lacking[0]))
+
 def _impl(ctx):
     info = library_info(ctx)
     headers, trees = ctx.attr._headers[PartsInfo].parts, info.trees.to_list()
@@ -57,34 +87,40 @@ def _impl(ctx):
     host_environments = _host_environments(ctx, headers, trees, environment)
     own = scan_sources(ctx, ctx.files.srcs, info, environment, ctx.attr.binding)
     shared = info.units.to_list()
-    units = own.values() + [item.unit for item in shared]
+    units = own + [item.unit for item in shared]
     if not units:
         fail("there is nothing to compile; put a .cu or .cpp file in `srcs`")
-    recipe = write_recipe(ctx, units, {
+    embeds, libs, requires = _embeds(ctx), info.libs.to_list(), dict(info.requires.to_list())
+    recipe = write_recipe(ctx, units, embeds = embeds, fields = {
         "binding": ctx.attr.binding,
         "exports": ctx.attr.exports,
+        "libraries": [file.basename for file in libs],
         "linkopts": [flag for flags in reversed(info.linkopts.to_list()) for flag in flags],
+        "requires": requires,
     })
+    module = struct(recipe = recipe, embeds = embeds, libs = libs)
     gencodes = built_gencodes(ctx, info)
+    _check_libraries(shared, gencodes)
     artifacts, records = [], []
     for variant in prebuilt_variants(ctx) if gencodes else []:
-        compiled = []
-        for source, unit in own.items():
-            job = new_job(ctx, unit, variant, gencodes)
-            device = has_device_code(ctx, source)
-            compiled.append(compile_object(ctx, job, device, environment, host_environments))
+        jobs = [new_job(ctx, unit, variant, gencodes) for unit in own]
+        compiled = [compile_object(ctx, job, environment, host_environments) for job in jobs]
         compiled += [item.compiled for item in shared]
         records += [file for item in compiled for file in item.records]
         for python in host_environments:
-            artifacts += _link_variant(ctx, recipe, variant, compiled, python, gencodes)
+            artifacts += _link_variant(ctx, module, variant, compiled, python, gencodes)
+    for part in headers:
+        requires = requires | part.facts.get("requires", {})
     return [
         DefaultInfo(files = depset([a.file for a in artifacts if a.wheel == "jit_cache"])),
         OutputGroupInfo(records = records),
         KernelInfo(
-            name = ctx.label.name,
+            name = installed_name(ctx),
             artifacts = artifacts,
             binding = ctx.attr.binding,
-            facts = {"requires": {k: v for p in headers for k, v in p.facts.get("requires", {}).items()}},
+            embeds = embeds,
+            exclude = json.decode(ctx.attr.exclude_json),
+            facts = {"requires": requires},
             files = {},
             params = json.decode(ctx.attr.params_json),
             recipe = recipe,
@@ -106,6 +142,8 @@ _cuda_module = rule(
     implementation = _impl,
     attrs = COMPILE_ATTRS | OBJECT_ATTRS | MATRIX_ATTRS | {
         "binding": attr.string(doc = "How Python enters it.", values = _BINDINGS, mandatory = True),
+        "embeds": attr.label_keyed_string_dict(doc = """Files of any rule, such as cubins, to place in
+the module. The value `x` gives the C symbols `x` and `x_end`.""", allow_files = True),
         "exports": attr.string_list(doc = "Symbols to export beyond the binding's, or globs."),
         "_headers": attr.label(default = _binding_headers),
         "_pythons": attr.label(default = _python_headers),
@@ -114,7 +152,7 @@ _cuda_module = rule(
     toolchains = TOOLCHAINS,
 )
 
-def cuda_module(name, params = {}, prebuild = {}, **kwargs):
+def cuda_module(name, params = {}, prebuild = {}, exclude = [], **kwargs):
     """One loadable shared object for each variant.
 
     Args:
@@ -122,6 +160,7 @@ def cuda_module(name, params = {}, prebuild = {}, **kwargs):
       params: each parameter's values: strings, numbers or booleans. Every combination is a
         variant, and `<cubinet/params.h>` has its values as types and constants.
       prebuild: narrows parameters to the values that are built now. The JIT builds the others.
+      exclude: dicts of values. A combination that has all the values of one is no variant.
       **kwargs: `srcs`, `deps`, `binding`, `archs`, `copts` and the rest; see docs/rules.md.
     """
-    _cuda_module(name = name, **(encode_matrix(name, params, prebuild) | kwargs))
+    _cuda_module(name = name, **(encode_matrix(name, params, prebuild, exclude) | kwargs))

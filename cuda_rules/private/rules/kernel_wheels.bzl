@@ -1,11 +1,11 @@
 """kernel_wheels."""
 
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo", "KernelInfo")
+load("//cuda_rules/private:selection.bzl", "wheel_gencodes")
 load("//cuda_rules/private:variants.bzl", "is_identifier")
 load("//cuda_rules/private/actions:deliver.bzl", "deliver_script")
 load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
 load("//cuda_rules/private/actions:layout.bzl", "pack_layout")
-load("//cuda_rules/private/actions:object.bzl", "wheel_gencodes")
 load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_mirror", "pack_provider", "read_metadata")
 load(":artifacts.bzl", "collect_artifacts")
 load(":sources.bzl", "TOOLCHAINS")
@@ -80,6 +80,7 @@ readme. It takes the place of `version`, `summary`, `license`, `requires` and `e
         "mirrors": attr.string_list(doc = """Where the `mirror` output will be served. The library
 wheel then pins it, and fetches from it what no installed wheel holds."""),
         "package": attr.string(doc = "The Python package, and the wheels' name.", mandatory = True),
+        "ptx": attr.bool(doc = "Whether the wheels hold the PTX that `--cuda_archs` asks for.", default = True),
         "requires": attr.string_list(doc = "The library wheel's requirements besides cubinet."),
         "size_limit_mb": attr.int(doc = "The most MiB that one wheel may have. A larger jit-cache or cubin wheel is split.", default = 2048),
         "srcs": attr.label_list(doc = """The library wheel's Python files and data. Each keeps its

@@ -1,14 +1,13 @@
-"""What the three compile rules share: their attributes, and the way from `srcs` to units."""
+"""What the three compile rules share: their attributes, and what follows from `deps`."""
 
 load("//cuda_rules/private:gencodes.bzl", "supported_targets")
-load("//cuda_rules/private:paths.bzl", "mirror_path", "package_folder")
-load("//cuda_rules/private:providers.bzl", "CudaLibraryInfo", "FlagInfo", "GencodesInfo")
+load("//cuda_rules/private:paths.bzl", "package_folder")
+load("//cuda_rules/private:providers.bzl", "CudaLibraryInfo")
+load("//cuda_rules/private:selection.bzl", "select_gencodes")
 load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
 load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN")
-load("//cuda_rules/private/actions:scan.bzl", "scan")
 
 TOOLCHAINS = [CUDA_TOOLCHAIN, PYTHON_TOOLCHAIN]
-_SOURCES = ["cu", "cc", "cpp", "cxx"]
 
 COMPILE_ATTRS = {
     "archs": attr.string(doc = """What the sources support: bounds (`>=8.0, <10.0`) or gencodes
@@ -16,6 +15,10 @@ COMPILE_ATTRS = {
     "copts": attr.string_list(doc = "nvcc flags for this target's sources."),
     "defines": attr.string_list(doc = "Macros, as `NAME` or `NAME=VALUE`. Dependents get them."),
     "deps": attr.label_list(doc = "`cuda_library` targets.", providers = [CudaLibraryInfo]),
+    "gencode_copts": attr.string_list_dict(doc = """Further nvcc flags for the device passes of some
+gencodes. Each key is written like `archs`."""),
+    "gencodes": attr.string_dict(doc = """Serves an architecture of `--cuda_archs` by another gencode,
+as in `{"10.0a": "10.0f"}`, where the toolkit has that."""),
     "hdrs": attr.label_list(doc = "Headers, of any extension.", allow_files = True),
     "host_copts": attr.string_list(doc = "Host compiler flags for this target's sources."),
     "includes": attr.string_list(doc = "`-I` folders, relative to the package."),
@@ -28,14 +31,23 @@ code outside CCCL that reads it. Any change of `--cuda_archs` then recompiles th
 }
 
 OBJECT_ATTRS = {
+    "arch_defines": attr.string_dict(doc = """Macros for this target's sources, each defined if the
+target is built for one of the gencodes in its value, which is written like `archs`."""),
+    "arch_srcs": attr.label_keyed_string_dict(doc = """Sources that are compiled only for the gencodes
+in their value, and left out where none of them is asked for.""", allow_files = True),
     "host_only": attr.label_list(doc = """Those `.cu` files of `srcs` that have no kernel and no
 device variable. They are not compiled for each gencode; one device pass checks the claim.""", allow_files = [".cu"]),
     "linkopts": attr.string_list(doc = "Host compiler flags for the link."),
+    "rdc": attr.bool(doc = """Whether device code is relocatable, so that it can call into other
+sources. The module's link then includes a device link."""),
+    "source_copts": attr.label_keyed_string_dict(doc = "Further nvcc flags for some of the sources.", allow_files = True),
     "srcs": attr.label_list(doc = """`.cu`, `.cc`, `.cpp` and `.cxx` sources, written or generated.
 Any other file is a header that only this target sees.""", allow_files = True),
 }
 
 MATRIX_ATTRS = {
+    "exclude_json": attr.string(doc = "The macro's `exclude`."),
+    "installed_name": attr.string(doc = "The name in wheels and in Python, if not the target's."),
     "params_json": attr.string(doc = "The macro's `params`."),
     "prebuild_json": attr.string(doc = "The values of each parameter that are built."),
     "types": attr.string_dict(doc = "The C++ type that a parameter's string value stands for."),
@@ -62,8 +74,10 @@ def library_info(ctx, trees = [], units = []):
         "defines": ctx.attr.defines,
         "headers": ctx.files.hdrs,
         "includes": [package_folder(ctx.label, folder) for folder in ctx.attr.includes],
+        "libs": getattr(ctx.files, "libs", []),
         "linkopts": [tuple(getattr(ctx.attr, "linkopts", []))],
         "quote_includes": [ctx.label.workspace_root or "."],
+        "requires": getattr(ctx.attr, "requires", {}).items(),
         "system_includes": [package_folder(ctx.label, f) for f in ctx.attr.system_includes],
         "trees": trees,
         "units": units,
@@ -82,53 +96,18 @@ def library_info(ctx, trees = [], units = []):
 
 def built_gencodes(ctx, info):
     """The gencodes that were asked for and that the target supports."""
-    return [g for g in ctx.attr._archs[GencodesInfo].gencodes if g.source in info.archs]
+    return select_gencodes(ctx, info.archs, ctx.toolchains[CUDA_TOOLCHAIN].facts["cuda"])
 
-def has_device_code(ctx, source):
-    """Whether a source needs the device passes."""
-    return source.extension == "cu" and source not in getattr(ctx.files, "host_only", [])
-
-def scan_sources(ctx, files, info, environment, binding = ""):
-    """Scans a target's own sources.
+def installed_name(ctx):
+    """The name by which Python asks for a kernel.
 
     Args:
-      ctx: of a rule with `COMPILE_ATTRS`.
-      files: its sources and private headers.
-      info: from `library_info`.
-      environment: from `compile_environment`.
-      binding: the module's.
+      ctx: of a rule with `MATRIX_ATTRS`.
 
     Returns:
-      The unit of each source, by File.
+      The name, which also becomes a path in the wheels.
     """
-    for file in getattr(ctx.files, "host_only", []):
-        if file not in files:
-            fail("`host_only` has %s, which is not in `srcs`; add it there" % file.short_path)
-    for file in files:
-        if file.extension in ("c", "s", "S", "a", "o", "so"):
-            fail("`srcs` has %s, but only .%s are compiled" % (file.short_path, ", .".join(_SOURCES)))
-    private = [file for file in files if file.extension not in _SOURCES]
-    headers = depset(private, transitive = [info.headers])
-    trees = info.trees.to_list()
-    shared = {
-        "binding": binding,
-        "copts": ctx.attr._copt[FlagInfo].value + ctx.attr.copts,
-        "defines": info.defines.to_list(),
-        "host_copts": ctx.attr.host_copts,
-        "includes": info.includes.to_list(),
-        "owner": "%s:%s" % (ctx.label.package, ctx.label.name),
-        "parametric": hasattr(ctx.attr, "params_json"),
-        "quote_includes": info.quote_includes.to_list(),
-        "supports": info.archs,
-        "system_includes": info.system_includes.to_list(),
-        "trees": {tree.root.path: "" for tree in trees},
-        "true_arch_list": ctx.attr.true_arch_list,
-        "types": getattr(ctx.attr, "types", {}),
-    }
-    units = {}
-    for file in files:
-        if file.extension in _SOURCES:
-            host_only = file.extension == "cu" and not has_device_code(ctx, file)
-            fields = shared | {"host_only": host_only, "source": mirror_path(file)}
-            units[file] = scan(ctx, file, fields, headers, trees, environment)
-    return units
+    name = ctx.attr.installed_name or ctx.label.name
+    if [part for part in name.split("/") if part in ("", ".", "..")]:
+        fail("`installed_name` is %r, but must be usable as a file's name" % name)
+    return name

@@ -19,7 +19,7 @@ class Result:
 
 
 def compile_ptx(job: Job, gencode: Gencode) -> Result:
-    plan = job.plan({gencode: gencode})
+    plan = job.device_plan(gencode, gencode)
     log = job.read_source(plan["device-preprocess"]) + job.mirror.run(plan["cicc"])
     text = Path(job.mirror / nvcc.option(plan["cicc"], "--stub_file_name")).read_text("utf-8")
     return Result(nvcc.option(plan["cicc"], "-o"), stub.normalize(text), log)

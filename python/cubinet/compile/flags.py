@@ -13,9 +13,8 @@ _REFUSED = {
     r"-ccbin|--compiler-bindir": "The host compiler comes from the toolchain",
     r"-o|--output-file|-keep-dir|--keep-dir|-odir|--output-directory": "The rules name outputs",
     r"-optf|--options-file": "List the flags themselves, so that they are part of the key",
-    r"-dc|--device-c|-dlto|--dlink-time-opt|(-rdc|--relocatable-device-code)(?=[= ]true)": (
-        "Relocatable device code is not supported"
-    ),
+    r"-dc|--device-c": "Set `rdc = True` instead",
+    r"-dlto|--dlink-time-opt": "Link-time optimization of device code is not supported",
 }
 _FORWARDS = re.compile(r"-X\w+|--\w+-options|-D|--define-macro")
 
@@ -60,6 +59,11 @@ def for_nvcc(copts: list[str], host_copts: list[str]) -> list[str]:
         # nvcc splits this value at commas, unescapes it, and pastes it into a shell command.
         words += ["-Xcompiler", re.sub(r'([\\,"])', r"\\\1", shlex.quote(flag))]
     return words
+
+
+def relocatable(copts: list[str]) -> bool:
+    pattern = r"(?:^| )(?:-rdc|--relocatable-device-code)[= ](\w+)"
+    return re.findall(pattern, " ".join(split(copts)))[-1:] == ["true"]
 
 
 def wants_debug_info(copts: list[str], host_copts: list[str]) -> bool:

@@ -4,12 +4,13 @@ Their arguments: `toolchain` and `unit` (the fields of those classes), `params`,
 mirror path with the folder that it stands for), `tree` (the scanned files), `sdk_includes` (the
 binding's header folders), `arch_list` (the build's real targets, for `true_arch_list`), and
 optionally the output `reads` (the preprocessor's dependency lists).
+`arch_defines` lists those of the unit's that hold in this build.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -52,10 +53,17 @@ class Job:
             )
         return [Gencode.from_name(f"compute_{target}") for target in targets]
 
-    def plan(self, images: Mapping[Gencode, Gencode] | None = None) -> nvcc.Plan:
+    def device_plan(self, image: Gencode, ptx: Gencode) -> nvcc.Plan:
+        """The plan for one image, with the flags of its gencode."""
+        lists = [copts for targets, copts in self.unit.gencode_copts if ptx.target in targets]
+        return self.plan({image: ptx}, [flag for copts in lists for flag in copts])
+
+    def plan(
+        self, images: Mapping[Gencode, Gencode] | None = None, copts: Sequence[str] = ()
+    ) -> nvcc.Plan:
         """nvcc's commands, made independent of this machine and of the other gencodes."""
         images = images or {self.admitted[0]: self.admitted[0]}
-        words = flags.for_nvcc(self.unit.copts, self.unit.host_copts)
+        words = flags.for_nvcc([*self.unit.copts, *copts], self.unit.host_copts)
         plan = nvcc.dry_run(self.mirror, self.toolchain, self.unit.source, words, images)
         for step, command in plan.commands.items():
             command[:] = [self._fixed(word) for word in command if word != "--gen_module_id_file"]
@@ -98,8 +106,9 @@ class Job:
     def _preprocessor_flags(self) -> list[str]:
         unit = self.unit
         system = [*unit.system_includes, *self.arguments.get("sdk_includes", [])]
+        defines = _BINDING_DEFINES.get(unit.binding, []) + unit.defines
         return [
-            *(f"-D{define}" for define in _BINDING_DEFINES.get(unit.binding, []) + unit.defines),
+            *(f"-D{define}" for define in defines + self.arguments.get("arch_defines", [])),
             *(f"-iquote{folder}" for folder in unit.quote_includes),
             *(f"-I{folder}" for folder in [_GENERATED, *unit.includes]),
             *(f"-isystem{folder}" for folder in system),

@@ -97,7 +97,8 @@ class Mirror:
 @contextmanager
 def enter(mounts: Mapping[str, str], subject: str, path: str) -> Iterator[Mirror]:
     """A new mirror. `subject` starts every error, and `path` is the tools' PATH."""
-    with tempfile.TemporaryDirectory(prefix="cubinet-") as root:
+    # The caller's own folder, since Bazel and the JIT clear that even after a kill.
+    with tempfile.TemporaryDirectory(prefix="cubinet-", dir=os.getcwd()) as root:
         mirror = Mirror(root, mounts, subject, path)
         os.makedirs(mirror / WORK)
         for at, target in mounts.items():

@@ -35,7 +35,9 @@ def refuse_undeclared(mirror: Mirror, paths: list[str]) -> None:
 
 def refuse_arch_list(mirror: Mirror, unit: Unit, paths: list[str]) -> None:
     """Only CCCL is known to work with a list that has more architectures than the binary."""
-    readers = [flag for flag in unit.defines + unit.copts + unit.host_copts if _ARCH_LIST in flag]
+    given = [*unit.defines, *unit.arch_defines, *unit.copts, *unit.host_copts]
+    given += [flag for _, copts in unit.gencode_copts for flag in copts]
+    readers = [flag for flag in given if _ARCH_LIST in flag]
     for path in paths:
         if not path.startswith(("/", "_cubinet/")):
             with open(mirror / path, "rb") as file:

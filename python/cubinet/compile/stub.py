@@ -24,12 +24,17 @@ def registered(stub: str) -> set[str]:
     return {name for _, name in _ENTRY.findall(stub)} | set(_VARIABLE.findall(stub))
 
 
-def fatbin_reference(symbol: str) -> str:
+def fatbin_reference(symbol: str, relocatable_id: str | None) -> str:
     """Stands in for the file in which nvcc embeds the fatbin."""
+    wrapper = "static const __fatBinC_Wrapper_t __fatDeviceText"
+    if relocatable_id:
+        wrapper = f"extern const __fatBinC_Wrapper_t __fatbinwrap{relocatable_id}"
     return f"""\
 #include "fatbinary_section.h"
-extern "C" __attribute__((visibility("hidden"))) const unsigned long long {symbol}[];
-static const __fatBinC_Wrapper_t __fatDeviceText
+extern "C" {{
+extern __attribute__((visibility("hidden"))) const unsigned long long {symbol}[];
+{wrapper}
     __attribute__((aligned(8), section(FATBIN_CONTROL_SECTION_NAME))) =
         {{FATBINC_MAGIC, FATBINC_VERSION, {symbol}, 0}};
+}}
 """

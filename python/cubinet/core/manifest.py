@@ -6,7 +6,7 @@ since importing `dataclasses` takes longer than a whole first load.
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from cubinet.core import keys
@@ -64,6 +64,8 @@ class Kernel(NamedTuple):
     """The targets (`80`, `90a`) that its sources can be compiled for."""
     memory_mb: int = 0
     """What one of its compiles needs, where the target says so."""
+    exclude: Sequence[dict[str, keys.Value]] = ()
+    """A combination of parameters that has all the values of one of these is no variant."""
 
     def check(self) -> None:
         check_path(self.kernel)

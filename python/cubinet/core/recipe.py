@@ -33,6 +33,12 @@ class Unit:
     copts: list[str] = field(default_factory=list)
     host_copts: list[str] = field(default_factory=list)
     defines: list[str] = field(default_factory=list)
+    gencode_copts: list[tuple[list[str], list[str]]] = field(default_factory=list)
+    """Pairs of targets and the further flags that their device passes get."""
+    arch_defines: dict[str, list[str]] = field(default_factory=dict)
+    """Macros that every pass gets if the module is built for one of their targets."""
+    only_for: list[str] = field(default_factory=list)
+    """If any, the unit is compiled for these targets alone, and without them left out."""
     includes: list[str] = field(default_factory=list)
     system_includes: list[str] = field(default_factory=list)
     quote_includes: list[str] = field(default_factory=list)
@@ -60,6 +66,12 @@ class Recipe:
     binding: str = ""
     linkopts: list[str] = field(default_factory=list)
     exports: list[str] = field(default_factory=list)
+    embeds: dict[str, str] = field(default_factory=dict)
+    """The digest of the file behind each symbol."""
+    libraries: list[str] = field(default_factory=list)
+    """The sonames of shared libraries that other packages ship."""
+    requires: dict[str, str] = field(default_factory=dict)
+    """The oldest usable version of those packages."""
 
     @property
     def key(self) -> str:

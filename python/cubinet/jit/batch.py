@@ -38,6 +38,7 @@ class Order:
     last: Step
     file: str
     steps: dict[str, Step]
+    requires: dict[str, str]
 
 
 class Batch:
@@ -62,7 +63,8 @@ class Batch:
             self._sources[kernel.recipe] = laid_out
         laid_out = self._sources[kernel.recipe]
         last, file = Graph(compiler, laid_out, request.params, chosen, str(self._folder)).final()
-        self.orders.append(Order(search, compiler, chosen, last, file, last.closure()))
+        steps, requires = last.closure(), laid_out.recipe.requires
+        self.orders.append(Order(search, compiler, chosen, last, file, steps, requires))
 
     def run(self, progress: Progress | None) -> Generator[tuple[Search, Outcome], None, None]:
         """Each variant as soon as it is in the store, or has failed."""
@@ -123,7 +125,6 @@ def _artifact(order: Order) -> Artifact:
         machine=binding and platform.machine(),
         glibc=binding and tools.host.facts["glibc"],
         python=order.search.host.python if binding == "pybind11" else "",
-        requires={
-            k: v for part in tools.headers for k, v in part.facts.get("requires", {}).items()
-        },
+        requires=order.requires
+        | {k: v for part in tools.headers for k, v in part.facts.get("requires", {}).items()},
     )

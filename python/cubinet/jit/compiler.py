@@ -28,6 +28,7 @@ _TOOLKIT = [
     for start in ("", "targets/*/")
     for path in (
         *(f"bin/{name}" for name in ("nvcc", "nvcc.profile", "cudafe++", "ptxas", "fatbinary")),
+        *("bin/nvlink", "bin/crt/link.stub", "lib*/libcudadevrt.a"),
         *("nvvm/bin/cicc", "nvvm/libdevice/*", "lib*/libcudart_static.a"),
         *("include/crt/host_runtime.h", "include/fatbinary_section.h"),
     )

@@ -56,21 +56,27 @@ class Graph:
         arguments = self.compiler.arguments() | {
             "params": dict(self.params),
             "recipe": self.sources.recipe_file,
-            "objects": [host["object"] for host in hosts],
+            "objects": [host["object"] if host else "" for host in hosts],
+            "images": {str(gencode): f"compute_{gencode.target}" for gencode in self.gencodes},
+            "embeds": self.sources.embeds,
+            "libraries": self.sources.libraries,
             "fatbins": [next(iter(step.arguments["fatbins"])) if step else "" for step in fatbins],
             # NVIDIA's wheels have lib/, where their nvcc looks in lib64/.
             "library_folders": [f"{self.compiler.tools.cuda.mount}/lib"],
         }
-        link = self._step("link", arguments, *hosts, *filter(None, fatbins))
+        link = self._step("link", arguments, *filter(None, hosts + fatbins))
         return link, link["output"]
 
-    def _object(self, number: int) -> tuple[Step, Step | None]:
+    def _object(self, number: int) -> tuple[Step | None, Step | None]:
+        gencodes = [g for g in self.gencodes if g.target in self._unit(number).supports]
+        if not gencodes:
+            return None, None
         job = self._job(number, source=True)
         if not self._unit(number).has_device_code:
             return self._step("host", job), None
-        ptx = {gencode: self._ptx(number, gencode) for gencode in self.gencodes}
-        images = {str(gencode): self._image(number, gencode) for gencode in self.gencodes}
-        highest = ptx[self.gencodes[-1]]
+        ptx = {gencode: self._ptx(number, gencode) for gencode in gencodes}
+        images = {str(gencode): self._image(number, gencode) for gencode in gencodes}
+        highest = ptx[gencodes[-1]]
         # The fatbin need not wait for the host pass, so `ninja.warnings` reads the logs.
         arguments = self._job(number) | {
             "images": {name: step[step["step"]] for name, step in images.items()},
@@ -105,6 +111,11 @@ class Graph:
             "unit": asdict(unit),
             "params": dict(self.params) if unit.parametric else {},
             "arch_list": [f"compute_{gencode.target}" for gencode in self.gencodes],
+            "arch_defines": [
+                define
+                for define, targets in unit.arch_defines.items()
+                if any(gencode.target in targets for gencode in self.gencodes)
+            ],
         }
         if source:
             job["tree"] = self.sources.trees[number]

@@ -23,6 +23,9 @@ class Sources:
     """For each unit, the folder with its source and the first-party headers that it reaches."""
     mounts: list[dict[str, str]]
     """For each unit, its vendored trees."""
+    embeds: dict[str, str]
+    libraries: list[str]
+    """The installed files of the recipe's shared libraries."""
 
 
 def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) -> Sources:
@@ -47,7 +50,17 @@ def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) ->
             "reinstall its wheel, with the version of cubinet that built it"
         )
     (folder / "recipe.json").write_text(recipe.dumps())
-    return Sources(recipe, str(folder / "recipe.json"), trees, mounts)
+    embeds = {name: str(files.locate(name, sha, [catalog])) for name, sha in recipe.embeds.items()}
+    libraries = [_library(soname, folder) for soname in recipe.libraries]
+    return Sources(recipe, str(folder / "recipe.json"), trees, mounts, embeds, libraries)
+
+
+def _library(soname: str, folder: Path) -> str:
+    from cubinet.loader import nvidia
+
+    manifest.check_path(soname)
+    (folder / soname).symlink_to(nvidia.load(soname))
+    return str(folder / soname)
 
 
 def _copy(catalog: Catalog, unit: Unit, tree: Path) -> None:

@@ -49,12 +49,27 @@ def enter(found: Found) -> Any:
                 # dlopen knows a file by its path, and would return the old code.
                 if _digests.get(found.path, artifact.sha256) != artifact.sha256:
                     raise EntryError("was replaced after this process loaded it; restart")
-                module = _ENTRIES[artifact.binding](found.path, keys.namespace(artifact.key))
+                module = _open(found)
                 _modules[identity] = (found, module)
                 _digests[found.path] = artifact.sha256
             return _modules[identity][1]
     except (OSError, ImportError, RuntimeError) as error:
         raise EntryError(f"failed to load: {error}") from error
+
+
+def _open(found: Found) -> Any:
+    """A module may need libraries that only NVIDIA's packages hold, off the search path."""
+    tried = set()
+    while True:
+        try:
+            return _ENTRIES[found.artifact.binding](found.path, keys.namespace(found.artifact.key))
+        except (OSError, ImportError, RuntimeError) as error:
+            from cubinet.loader import nvidia
+
+            if not (soname := nvidia.missing(error)) or soname in tried:
+                raise
+        tried.add(soname)
+        nvidia.load(soname)
 
 
 def _c(path: str, namespace: str) -> Any:

@@ -36,19 +36,27 @@ def declared(kernel: Kernel, given: Mapping[str, object]) -> dict[str, Value]:
             valid = ", ".join(map(repr, values))
             raise InputError(f"{kernel.kernel} needs {name} to be one of {valid}{passed}")
         params[name] = matches[0]
+    if _excluded(kernel, params):
+        left_out = "; ".join(label("", values).strip("()") for values in kernel.exclude)
+        raise InputError(f"{label(kernel.kernel, params)} is no variant; it excludes {left_out}")
     return params
 
 
 def variants(kernel: Kernel) -> Iterator[dict[str, Value]]:
     """The parameters of each variant of a kernel."""
     for values in itertools.product(*kernel.params.values()):
-        yield dict(zip(kernel.params, values, strict=True))
+        if not _excluded(kernel, params := dict(zip(kernel.params, values, strict=True))):
+            yield params
 
 
 def label(kernel: str, params: Params) -> str:
     """A variant's name for people: `decode(dtype=bf16, head_dim=128)`."""
     inner = ", ".join(f"{name}={value}" for name, value in params.items())
     return f"{kernel}({inner})" if inner else kernel
+
+
+def _excluded(kernel: Kernel, params: Params) -> bool:
+    return any(values.items() <= params.items() for values in kernel.exclude)
 
 
 def _matches(given: object, values: list[Value]) -> list[Value]:

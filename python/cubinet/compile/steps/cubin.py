@@ -20,7 +20,7 @@ _INFO = re.compile(r"^ptxas info .*\n(?:[ \t].*\n)*", re.MULTILINE)
 def run(arguments: action.Arguments) -> None:
     gencode = Gencode.from_name(arguments["gencode"])
     with job.enter(arguments, str(gencode)) as work:
-        plan = work.plan({gencode: Gencode.from_name(arguments["source_gencode"])})
+        plan = work.device_plan(gencode, Gencode.from_name(arguments["source_gencode"]))
         work.mirror.link(nvcc.option(plan["cicc"], "-o"), arguments["ptx"])
         output = work.mirror.run([*plan["ptxas"], "-v"])
         cubin = nvcc.option(plan["ptxas"], "-o")

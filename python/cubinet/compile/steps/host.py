@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from cubinet.compile import device, diagnostics, identity, job, nvcc, stub
+from cubinet.compile import device, diagnostics, flags, identity, job, nvcc, stub
 from cubinet.compile.mirror import WORK
 from cubinet.core import action
 from cubinet.core.errors import CubinetError
@@ -24,7 +24,8 @@ def run(arguments: action.Arguments) -> None:
             symbol = identity.fatbin_symbol(work.module_id)
             work.mirror.write(f"{WORK}/{name}", _stub(work))
             fatbin = nvcc.option(plan["cicc"], "--include_file_name")
-            work.mirror.write(f"{WORK}/{fatbin}", stub.fatbin_reference(symbol))
+            relocatable_id = work.module_id if flags.relocatable(work.unit.copts) else None
+            work.mirror.write(f"{WORK}/{fatbin}", stub.fatbin_reference(symbol, relocatable_id))
             log += work.mirror.run(plan["host-compile"])
         else:
             log = work.read_source(plan["host-compile"])

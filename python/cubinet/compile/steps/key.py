@@ -1,7 +1,7 @@
 """CudaKey: writes a kernel's recipe, from which its keys follow.
 
 Arguments: `units` (each with `unit`, its scanned `tree`, and the `indexes` of its vendored
-trees), `recipe` (the other fields of a Recipe) and `output`.
+trees), `recipe` (the other fields of a Recipe, with files for digests) and `output`.
 """
 
 from __future__ import annotations
@@ -22,7 +22,9 @@ def run(arguments: action.Arguments) -> None:
         }
         files = keys.digest_tree(item["tree"])
         units.append(Unit(**{**item["unit"], "files": files, "trees": trees}))
-    Path(arguments["output"]).write_text(Recipe(units, **arguments["recipe"]).dumps())
+    fields = arguments["recipe"]
+    embeds = {symbol: keys.digest_file(file) for symbol, file in fields.pop("embeds", {}).items()}
+    Path(arguments["output"]).write_text(Recipe(units, embeds=embeds, **fields).dumps())
 
 
 if __name__ == "__main__":

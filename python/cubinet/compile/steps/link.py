@@ -1,26 +1,24 @@
 """CudaLink: objects and fatbins to a module that needs no toolkit and shares no names.
 
 Arguments: `toolchain`, `mounts`, `params`, `recipe` (its file), `objects` and `fatbins` (each in
-the order of the recipe's units; "" for no fatbin), `output`, and optionally `library_folders`.
+the order of the recipe's units; "" for none), `images` (each gencode's PTX gencode), `output`, and
+optionally `embeds` (each symbol's file), `libraries` (files) and `library_folders`.
 """
 
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 from pathlib import Path
 
-from cubinet.compile import flags, identity, mirror, nvcc, params
+from cubinet.compile import device_link, embedding, flags, identity, mirror, params
+from cubinet.compile.linker import MODULE, Linker
 from cubinet.compile.mirror import WORK
-from cubinet.compile.symbols import Symbols
 from cubinet.compile.toolchain import Toolchain
 from cubinet.core import action, keys
 from cubinet.core.errors import CubinetError
 from cubinet.core.recipe import Recipe
 
-_GLUE = Path(__file__).parent.parent / "glue"
-_MODULE = f"{WORK}/module.so"
 # Past this, 32-bit relocations overflow, and the linker's message does not say why.
 _LARGEST_MODULE = 1 << 31
 
@@ -29,71 +27,44 @@ def run(arguments: action.Arguments) -> None:
     toolchain = Toolchain(**arguments["toolchain"])
     recipe = Recipe.loads(Path(arguments["recipe"]).read_bytes())
     values = arguments.get("params", {})
-    name = keys.namespace(keys.variant_key(recipe.key, values))
     subject = f"{recipe.units[0].owner} [{' '.join(['link', params.describe(values)]).strip()}]"
     _check_size(subject, recipe, arguments)
     with mirror.enter(arguments["mounts"], subject, toolchain.host_path) as work:
-        objects, glue = [], [f'#define CUBINET_NAMESPACE "{name}"']
-        for number, unit in enumerate(recipe.units):
-            stem = f"{WORK}/{number}/{os.path.basename(unit.source)}"
-            objects.append(work.link(f"{stem}.o", arguments["objects"][number]))
-            if fatbin := arguments["fatbins"][number]:
-                symbol = identity.fatbin_symbol(identity.module_id(unit, values))
-                glue.append(_embed(symbol, work.link(f"{WORK}/{number}.fatbin", fatbin)))
-        symbols = Symbols.parse(work.run([toolchain.nm, "-P", "--extern-only", *objects]))
-        exports = symbols.entry_points(recipe, subject)
-        options, imports = [], symbols.imports(recipe.binding)
-        if recipe.binding == "torch":
-            shims = [f"X({shim})" for shim in imports if "_library_init_" not in shim]
-            glue += [f"#define CUBINET_SHIMS(X) {' '.join(shims)}"]
-            glue += [(_GLUE / "torch.cc").read_text()]
-            imports = []
-        elif recipe.binding == "pybind11":
-            glue += [(_GLUE / "pybind11.cc").read_text()]
-            options += ["--wrap=PyInterpreterState_GetDict", f"--defsym=PyInit_{name}={exports[0]}"]
-            imports += ["PyDict_GetItemString", "PyDict_SetItemString", "PyDict_New", "Py_DecRef"]
-            exports = [f"PyInit_{name}"]
-        exports += symbols.matching(recipe.exports, subject)
-        options += [f"--ignore-unresolved-symbol={symbol}" for symbol in imports]
-        if not any(flags.wants_debug_info(unit.copts, unit.host_copts) for unit in recipe.units):
-            options.append("--strip-all")
-        options += [f"-L{folder}" for folder in arguments.get("library_folders", [])]
-        work.write(f"{WORK}/glue.cc", "\n".join(glue) + "\n")
-        work.write(f"{WORK}/exports", _version_script(exports))
-        sys.stderr.write(work.run(_command(work, toolchain, recipe, objects, options)))
-        if recipe.exports:
-            visible = Symbols.parse(work.run([toolchain.nm, "-P", "--dynamic", _MODULE]))
-            visible.matching(recipe.exports, subject)
-        work.take(_MODULE, arguments["output"])
+        linker = Linker(work, toolchain, recipe)
+        _add_units(linker, arguments, values)
+        for symbol, file in arguments.get("embeds", {}).items():
+            path = work.link(f"{WORK}/embeds/{symbol}", file)
+            linker.glue.append(embedding.embed(symbol, path, ".rodata"))
+        for file in arguments.get("libraries", []):
+            linker.libraries.append(f"-l:{os.path.basename(file)}")
+            work.link(f"{WORK}/libraries/{os.path.basename(file)}", file)
+        folders = [f"{WORK}/libraries", *arguments.get("library_folders", [])]
+        linker.libraries += [f"-L{folder}" for folder in folders]
+        linker.bind(keys.namespace(keys.variant_key(recipe.key, values)))
+        sys.stderr.write(linker.run())
+        work.take(MODULE, arguments["output"])
 
 
-def _command(
-    work: mirror.Mirror, toolchain: Toolchain, recipe: Recipe, objects: list[str], ld: list[str]
-) -> list[str]:
-    folders = shlex.split(nvcc.dry_run(work, toolchain, "none.cc", [], {}).variables["LIBRARIES"])
-    ld = [*ld, f"--version-script={WORK}/exports", "--no-undefined", "--gc-sections", "--as-needed"]
-    return [
-        *(toolchain.cxx, *toolchain.cxx_flags, "-shared", "-O1", "-o", _MODULE),
-        *(f"-Wl,{option}" for option in ld),
-        *(f"{WORK}/glue.cc", *objects, *folders, *flags.split(recipe.linkopts)),
-        # The shared libstdc++ would need a GLIBCXX past manylinux_2_28. The unwinder stays
-        # shared, since exceptions cross into torch; -lgcc comes first for the newer helpers.
-        *("-lcudart_static", "-static-libstdc++", "-lgcc", "-ldl", "-lrt", "-pthread"),
-    ]
-
-
-def _embed(symbol: str, fatbin: str) -> str:
-    lines = [
-        *('.pushsection .nv_fatbin, \\"a\\"', ".balign 8", f".globl {symbol}", f".hidden {symbol}"),
-        *(f"{symbol}:", f'.incbin \\"{fatbin}\\"', ".popsection"),
-    ]
-    return 'asm("' + "\\n".join(lines) + '");'
-
-
-def _version_script(exports: list[str]) -> str:
-    """Without `local: *`, two variants share their templates' static variables."""
-    names = "".join(f'"{name}";\n' for name in exports)
-    return "{\n" + (f"global:\n{names}" if names else "") + "local: *;\n};\n"
+def _add_units(linker: Linker, arguments: action.Arguments, values: keys.Params) -> None:
+    work, toolchain = linker.work, linker.toolchain
+    relocatable = []
+    for number, unit in enumerate(linker.recipe.units):
+        if not arguments["objects"][number]:
+            continue
+        name = f"{WORK}/{number}/{os.path.basename(unit.source)}.o"
+        host = work.link(name, arguments["objects"][number])
+        if arguments["fatbins"][number]:
+            symbol = identity.fatbin_symbol(identity.module_id(unit, values))
+            fatbin = work.link(f"{WORK}/{number}.fatbin", arguments["fatbins"][number])
+            if flags.relocatable(unit.copts):
+                host = device_link.with_fatbin(work, toolchain, host, symbol, fatbin)
+                relocatable.append(host)
+            else:
+                linker.glue.append(embedding.embed(symbol, fatbin, ".nv_fatbin"))
+        linker.objects.append(host)
+    if relocatable:
+        linker.objects.append(device_link.link(work, toolchain, relocatable, arguments["images"]))
+        linker.libraries.append("-lcudadevrt")
 
 
 def _check_size(subject: str, recipe: Recipe, arguments: action.Arguments) -> None:

@@ -16,14 +16,20 @@ from pathlib import Path
 from cubinet.compile import job, reach
 from cubinet.core import action
 from cubinet.core.errors import InputError
+from cubinet.core.gencodes import toolkit_targets
 
 _OPTION = re.compile(r"(-I|-isystem|-iquote|-idirafter|-include|-imacros|-D)(.*)", re.DOTALL)
 
 
 def run(arguments: action.Arguments) -> None:
-    with job.enter({**arguments, "arch_list": []}, "scan") as work:
+    # One scan serves every gencode, even where this toolkit has none that the unit supports.
+    fields = arguments["unit"] | {"supports": toolkit_targets(arguments["toolchain"]["version"])}
+    every = {"unit": fields, "arch_list": [], "arch_defines": list(fields["arch_defines"])}
+    with job.enter(arguments | every, "scan") as work:
         unit = work.unit
-        command = work.plan()["host-preprocess" if unit.is_cuda else "host-compile"]
+        step = "host-preprocess" if unit.is_cuda else "host-compile"
+        extras = [[], *(copts for _, copts in unit.gencode_copts)]
+        command = [word for copts in extras for word in work.plan(copts=copts)[step]]
     real: dict[str, str] = arguments["headers"]
     vendored = tuple(f"{tree}/" for tree in unit.trees)
     headers = {path for path in real if not path.startswith(vendored)}

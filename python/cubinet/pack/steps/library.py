@@ -2,8 +2,8 @@
 
 Arguments: `project`, `members` (each path in the wheel with its file), `files` (plain files, by
 name), `listing` (third-party files, each with its SHA-256 and address), `kernels` (each with
-`name`, `params`, `recipe`, `sources` and `supports`), `mirrors`, `providers` (the wheels that the
-mirrors hold) and `output`.
+`name`, `embeds`, `exclude`, `params`, `recipe`, `sources` and `supports`), `mirrors`, `providers`
+(the wheels that the mirrors hold) and `output`.
 """
 
 from __future__ import annotations
@@ -85,8 +85,15 @@ def _add_kernel(
         for path, digest in unit.files.items():
             members[f"{manifest.SOURCES}/{digest}"] = Path(scanned, path)
         trees.update({digest: root for root, digest in unit.trees.items()})
+    for symbol, digest in recipe.embeds.items():
+        members[f"{manifest.SOURCES}/{digest}"] = Path(kernel["embeds"][symbol])
     return manifest.Kernel(
-        kernel["name"], recipe.binding, recipe.key, kernel["params"], kernel["supports"]
+        kernel["name"],
+        recipe.binding,
+        recipe.key,
+        kernel["params"],
+        kernel["supports"],
+        exclude=kernel["exclude"],
     )
 
 

@@ -1,0 +1,72 @@
+"""The way from a target's sources and flags to its units."""
+
+load("//cuda_rules/private:gencodes.bzl", "supported_targets")
+load("//cuda_rules/private:paths.bzl", "mirror_path")
+load("//cuda_rules/private:providers.bzl", "FlagInfo")
+load("//cuda_rules/private/actions:scan.bzl", "scan")
+
+_SOURCES = ["cu", "cc", "cpp", "cxx"]
+
+def _by_file(ctx, attribute):
+    targets = getattr(ctx.attr, attribute, {})
+    return {file: value for target, value in targets.items() for file in target.files.to_list()}
+
+def _shared_fields(ctx, info, trees, binding):
+    copts = ["-g", "-G"] if ctx.var["COMPILATION_MODE"] == "dbg" else []
+    copts += ["-rdc=true"] if getattr(ctx.attr, "rdc", False) else []
+    return {
+        "arch_defines": {
+            define: supported_targets(archs)
+            for define, archs in getattr(ctx.attr, "arch_defines", {}).items()
+        },
+        "binding": binding,
+        "copts": copts + ctx.attr._copt[FlagInfo].value + ctx.attr.copts,
+        "defines": info.defines.to_list(),
+        "gencode_copts": [(supported_targets(a), flags) for a, flags in ctx.attr.gencode_copts.items()],
+        "host_copts": ctx.attr.host_copts,
+        "includes": info.includes.to_list(),
+        "owner": "%s:%s" % (ctx.label.package, ctx.label.name),
+        "parametric": hasattr(ctx.attr, "params_json"),
+        "quote_includes": info.quote_includes.to_list(),
+        "supports": info.archs,
+        "system_includes": info.system_includes.to_list(),
+        "trees": {tree.root.path: "" for tree in trees},
+        "true_arch_list": ctx.attr.true_arch_list,
+        "types": getattr(ctx.attr, "types", {}),
+    }
+
+def scan_sources(ctx, files, info, environment, binding = ""):
+    """Scans a target's own sources.
+
+    Args:
+      ctx: of a rule with `COMPILE_ATTRS`.
+      files: its sources and private headers, apart from `arch_srcs`.
+      info: from `library_info`.
+      environment: from `compile_environment`.
+      binding: the module's.
+
+    Returns:
+      The units, as `scan` gives them.
+    """
+    ranges, copts = _by_file(ctx, "arch_srcs"), _by_file(ctx, "source_copts")
+    host_only = getattr(ctx.files, "host_only", [])
+    files = {file: None for file in files + list(ranges)}
+    for attribute, named in [("host_only", host_only), ("source_copts", copts)]:
+        for file in [file for file in named if file not in files]:
+            fail("`%s` has %s, which is not in `srcs`; add it there" % (attribute, file.short_path))
+    for file in [file for file in files if file.extension in ("c", "s", "S", "a", "o", "so")]:
+        fail("`srcs` has %s, but only .%s are compiled" % (file.short_path, ", .".join(_SOURCES)))
+    private = [file for file in files if file.extension not in _SOURCES]
+    headers = depset(private, transitive = [info.headers])
+    trees = info.trees.to_list()
+    shared = _shared_fields(ctx, info, trees, binding)
+    units = []
+    for file in [file for file in files if file.extension in _SOURCES]:
+        fields = shared | {"host_only": file in host_only, "source": mirror_path(file)}
+        if file in copts:
+            fields["copts"] = shared["copts"] + [copts[file]]
+        if file in ranges:
+            fields["only_for"] = supported_targets(ranges[file])
+            fields["supports"] = [target for target in info.archs if target in fields["only_for"]]
+        units.append(scan(ctx, file, fields, headers, trees, environment))
+    return units
