@@ -10,7 +10,7 @@ from typing import Any
 from cubinet.cli import options
 from cubinet.report import causes, history, selection, summary, text
 
-_SHOWN_CAUSES, _SHOWN_CHANGES = 30, 3
+_SHOWN_CAUSES, _SHOWN_ITEMS = 30, 5
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,18 +33,24 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:
-    found = report["causes"]
     yield f"{summary.headline(report['total'], report['seconds'])}."
-    if not found:
+    if not report["causes"]:
         yield "Nothing missed."
-    for cause in found[:_SHOWN_CAUSES]:
-        changes = "; ".join(cause["changes"][:_SHOWN_CHANGES])
-        more = len(cause["changes"]) - _SHOWN_CHANGES
+    # After a merge or an upgrade, many files have the very same effect.
+    groups: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+    for cause in report["causes"]:
+        groups.setdefault((cause["kind"], *cause["changes"], *cause["outputs"]), []).append(cause)
+    for alike in list(groups.values())[:_SHOWN_CAUSES]:
+        cause, subjects = alike[0], _some([other["subject"] for other in alike], ", ")
         steps = ", ".join(f"{count} {step}" for step, count in cause["steps"].items())
-        rest = f", and {more} more" if more > 0 else ""
-        yield text.printable(f"{cause['kind']} {cause['subject']}: {changes}{rest}")
+        yield text.printable(f"{cause['kind']} {subjects}: {_some(cause['changes'], '; ')}")
         yield text.printable(f"    {cause['misses']} missed, {cause['seconds']:.1f} s: {steps}")
-    if len(found) > _SHOWN_CAUSES:
-        yield f"{len(found) - _SHOWN_CAUSES} cheaper causes are in --json."
-    if sum(cause["misses"] for cause in found) > report["total"]["misses"]:
+    if len(groups) > _SHOWN_CAUSES:
+        yield f"{len(groups) - _SHOWN_CAUSES} cheaper causes are in --json."
+    if sum(alike[0]["misses"] for alike in groups.values()) > report["total"]["misses"]:
         yield "A miss with several causes counts towards each."
+
+
+def _some(items: list[str], separator: str) -> str:
+    more = len(items) - _SHOWN_ITEMS
+    return separator.join(items[:_SHOWN_ITEMS]) + (f" and {more} more" if more > 0 else "")

@@ -51,6 +51,12 @@ def _reach(graph: Graph, members: set[str], outputs: dict[str, str]) -> tuple[se
             elif name not in members:
                 members.add(name)
                 waiting += graph.walk([graph.actions[name].inputs], seen)
+    # Nothing reads a validation's output. Bazel runs it whenever it builds what it checks.
+    for name, action in graph.actions.items():
+        if action.step == "CudaWarnings" and name not in members:
+            logs = (path for path in graph.files(action.inputs) if path in producers)
+            if all(producers[path] in members for path in logs):
+                members.add(name)
     return members, len(unknown)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from cubinet.report import changes
@@ -58,12 +58,15 @@ class _Tracer:
     def miss(self, name: str) -> set[Cause]:
         action, old = self._graph.actions[name], self._base.graph.actions.get(name)
         if old:
-            return self._differences(name, self._base.graph) or {_unchanged(old, action)}
+            return self._differences(name, self._base.graph) or {changes.of_nothing(old, action)}
         if other := self._base_names.get(short(name)):
             return {Cause("configuration", configuration(name), f"replaced {configuration(other)}")}
         if self._base_broke_off:
             return {Cause("base build", "failed", "before it came to these")}
         new = {Cause(*pair, "is new") for pair in self._added.of(name)}
+        if self._base.unknown:
+            gap = Cause("base build", "has gaps", "so these cannot be compared")
+            return {cause for cause in new if cause.kind == "gencode"} or {gap}
         return new or {Cause("target", action.label, "has actions that the base build lacks")}
 
     def _differences(self, name: str, then: Graph) -> set[Cause]:
@@ -76,20 +79,26 @@ class _Tracer:
         old, new = then.actions[name], graph.actions[name]
         words = changes.arguments(then, old), changes.arguments(graph, new)
         found = set(changes.of_arguments(*words, new.label))
-        was, now, tools = then.files(old.inputs), graph.files(new.inputs), graph.files(new.tools)
+        was, now = then.files(old.inputs), graph.files(new.inputs)
+        tools = then.files(old.tools) | graph.files(new.tools)
+        steady = {new.label} | (
+            _labels(was, self._base_producers, self._base.graph)
+            & _labels(now, self._producers, graph)
+        )
         # These mostly follow from another change, and are named only where there is none.
         minor: set[Cause] = set()
         for path in {path for path, _ in was.items() ^ now.items()}:
             if path.endswith("/"):
-                found.update(_folder(path, was, now))
-            elif driver := changes.of_driver(path if path in tools or path not in now else ""):
+                found.update(changes.of_folder(path, was, now))
+            elif path in tools and (driver := changes.of_driver(path)):
                 found.add(driver)
             elif path.startswith("bazel-out/") and path.endswith(".params"):
                 minor.add(Cause("target", new.label, "lists other files or settings"))
+                found.update(self._flags_of_scans(now, then) if new.step == "CudaKey" else ())
             elif path in was and path in now:
                 found |= self._rewritten(path, was[path], then)
             else:
-                causes = self._come_or_gone(path, path in now, new.label)
+                causes = self._come_or_gone(path, path in now, steady)
                 (minor if "/_cubinet/" in path and "/scan/" in path else found).update(causes)
         if not found and not minor and words[0] != words[1]:
             found.add(Cause("target", new.label, "passes other arguments"))
@@ -99,7 +108,7 @@ class _Tracer:
         """Why a file no longer has this digest."""
         was, path = then.links.get(path, path), self._graph.links.get(path, path)
         if was != path:
-            return self._come_or_gone(path, True, "") | self._come_or_gone(was, False, "")
+            return self._come_or_gone(path, True) | self._come_or_gone(was, False)
         name = self._producers.get(path)
         if name is None:
             return {changes.of_file(short(path), "changed")}
@@ -112,11 +121,20 @@ class _Tracer:
                 return self._differences(name, graph) or {alike}
         return {changes.of_file(short(path), "changed, in a build that is not recorded")}
 
+    def _flags_of_scans(self, inputs: dict[str, str], then: Graph) -> Iterator[Cause]:
+        """CudaKey gets its flags in a file that the log does not show. Its scans have them."""
+        for name in {self._producers.get(path, "") for path in inputs}:
+            if name in then.actions:
+                yield from (
+                    cause for cause in self._differences(name, then) if cause.kind == "flag"
+                )
+
     def _graphs(self, first: Graph) -> Iterator[Graph]:
         yield first
         yield from (build.graph for build in self._older())
 
-    def _come_or_gone(self, path: str, come: bool, reader: str) -> set[Cause]:
+    def _come_or_gone(self, path: str, come: bool, steady: Container[str] = ()) -> set[Cause]:
+        """`steady` are the targets that the file's reader depends on in both builds."""
         graph = self._graph if come else self._base.graph
         name = (self._producers if come else self._base_producers).get(path)
         change = "is new" if come else "was dropped"
@@ -128,35 +146,10 @@ class _Tracer:
         if graph.actions[name].step == "CudaScan":
             reach = "is now reached" if come else "is no longer reached"
             return {changes.of_file(path[len(name) + 1 :], reach)}
-        if reader in ("", label) or changes.toolchain_part(label):
+        if not steady or label in steady or changes.toolchain_part(label):
             return set()
         return {Cause("target", label, change)}
 
 
-def _folder(path: str, was: dict[str, str], now: dict[str, str]) -> Iterator[Cause]:
-    """A part that gives way to another version of itself is one change, not two."""
-    family = changes.toolchain_part(path).partition("-")[0]
-    others = (now.keys() - was.keys()) if path in was else (was.keys() - now.keys())
-    swapped = [
-        part
-        for part in map(changes.toolchain_part, sorted(p for p in others if p.endswith("/")))
-        if family and part.partition("-")[0] == family
-    ]
-    if path in was and path in now:
-        yield changes.of_folder(path, "changed")
-    elif path in now:
-        yield changes.of_folder(path, f"replaced {swapped[0]}" if swapped else "is new")
-    elif not swapped:
-        yield changes.of_folder(path, "was dropped")
-
-
-def _unchanged(old: Action, new: Action) -> Cause:
-    if old.outcome == FAILED or not any(old.outputs.values()):
-        return Cause("base build", "failed", "in these too, and failures are not cached")
-    if not new.cacheable:
-        return Cause("target", new.label, "may not be cached")
-    if not old.key or not new.key:
-        return Cause("cache", "none", "was in use for one of the two builds")
-    if old.key != new.key:
-        return Cause("cache", "key", "differs in something that Bazel does not log")
-    return Cause("cache", "entry", "was evicted or never uploaded; its key is the same")
+def _labels(files: dict[str, str], producers: dict[str, str], graph: Graph) -> set[str]:
+    return {graph.actions[producers[path]].label for path in files if path in producers}

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from cubinet.report.graph import Action, Graph
+from cubinet.report.graph import FAILED, Action, Graph
 
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".ipp", ".tcc")
 _SOURCES = (".cu", ".c", ".cc", ".cpp", ".cxx")
@@ -51,10 +51,35 @@ def of_file(path: str, change: str) -> Cause:
     return Cause(kind, path, change)
 
 
-def of_folder(path: str, change: str) -> Cause:
-    if part := toolchain_part(path):
-        return Cause("toolchain", part, change)
-    return Cause("vendored tree", path.rstrip("/"), change)
+def of_folder(path: str, was: dict[str, str], now: dict[str, str]) -> Iterator[Cause]:
+    """A part that gives way to another version of itself is one change, not two."""
+    part = toolchain_part(path)
+    kind, subject = ("toolchain", part) if part else ("vendored tree", path.rstrip("/"))
+    others = (now.keys() - was.keys()) if path in was else (was.keys() - now.keys())
+    swapped = [
+        other
+        for other in map(toolchain_part, sorted(p for p in others if p.endswith("/")))
+        if part and other.partition("-")[0] == part.partition("-")[0]
+    ]
+    if path in was and path in now:
+        yield Cause(kind, subject, "changed")
+    elif path in now:
+        yield Cause(kind, subject, f"replaced {swapped[0]}" if swapped else "is new")
+    elif not swapped:
+        yield Cause(kind, subject, "was dropped")
+
+
+def of_nothing(old: Action, new: Action) -> Cause:
+    """Why an action missed although it did not change."""
+    if old.outcome == FAILED or not any(old.outputs.values()):
+        return Cause("base build", "failed", "in these too, and failures are not cached")
+    if not new.cacheable:
+        return Cause("target", new.label, "may not be cached")
+    if not old.key or not new.key:
+        return Cause("cache", "none", "was in use for one of the two builds")
+    if old.key != new.key:
+        return Cause("cache", "key", "differs in something that Bazel does not log")
+    return Cause("cache", "entry", "was evicted or never uploaded; its key is the same")
 
 
 def toolchain_part(path: str) -> str:

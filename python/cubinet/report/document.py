@@ -111,7 +111,7 @@ def _compiles(name: str, rows: list[Row], by: str) -> Table:
         *map(Column, ("Pass", "Outcome", "Source")),
     ]
     cells = [
-        [row["seconds"], row["peak_bytes"], row["gencode"] or "host", row["outcome"], _where(row)]
+        [row["seconds"], row["peak_bytes"], row["pass"], row["outcome"], _where(row)]
         for row in sorted(rows, key=lambda row: -row[by])
     ]
     return Table(name, f"{name.title()} compiles", columns, cells)

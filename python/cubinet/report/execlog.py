@@ -26,7 +26,7 @@ _SCHEMA = {
     "Symlink": "1 string input, 2 string output",
     "Output": "4 string missing, 5 uint32 id",
     "Time": "1 int64 seconds, 2 int32 nanos",
-    "Metrics": "1 Time total, 5 Time queue, 8 Time execution, 20 Time start",
+    "Metrics": "1 Time total, 8 Time execution, 20 Time start",
     "Spawn": "1 bytes* arguments, 2 bytes* environment, 3 bytes platform, 4 uint32 inputs, "
     "5 uint32 tools, 6 Output* outputs, 7 string label, 8 string mnemonic, 9 int32 exit_code, "
     "10 string status, 11 string runner, 12 bool cache_hit, 14 bool cacheable, 16 Digest digest, "

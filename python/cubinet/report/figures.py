@@ -6,7 +6,7 @@ from typing import Any
 
 from cubinet.core.gencodes import Gencode
 from cubinet.report import suggestions, summary
-from cubinet.report.graph import FRESH, Action, Build, place, short
+from cubinet.report.graph import FAILED, RAN, Action, Build, place, short
 
 Row = dict[str, Any]
 _RECORD_OF_STEP = {"CudaCubin": "resources", "CudaWheel": "whl"}
@@ -24,7 +24,7 @@ def gather(build: Build) -> dict[str, Any]:
         "steps": summary.steps(build),
         "gencodes": _gencodes(members),
         "timeline": sorted(
-            (_timed(*member) for member in members if member[1].outcome != FRESH),
+            (_timed(*member) for member in members if member[1].outcome in (RAN, FAILED)),
             key=lambda row: row["start"],
         ),
         "compiles": sorted(
@@ -35,7 +35,10 @@ def gather(build: Build) -> dict[str, Any]:
             (row for member in members for row in _functions(*member)),
             key=lambda row: (-spills(row), -row["registers"], -row["code_bytes"]),
         ),
-        "wheels": [_wheel(*member) for member in sorted(members) if "whl" in member[1].records],
+        "wheels": sorted(
+            (_wheel(*member) for member in members if "whl" in member[1].records),
+            key=lambda row: (-row["bytes"], row["name"]),
+        ),
         "suggestions": suggestions.find(build),
     }
 
@@ -81,7 +84,9 @@ def _timed(name: str, action: Action) -> Row:
 
 def _compile(name: str, action: Action) -> Row:
     usage = {key: action.records["usage"][key] for key in ("seconds", "cpu_seconds", "peak_bytes")}
-    return {"step": action.step, **_subject(name, action), "outcome": action.outcome, **usage}
+    # `compute_90a`, `sm_90a`, `host`, or `host3.12` where each Python has its own.
+    subject = _subject(name, action) | {"pass": name.rpartition("/")[2].rpartition(".")[0]}
+    return {"step": action.step, **subject, "outcome": action.outcome, **usage}
 
 
 def _functions(name: str, action: Action) -> list[Row]:

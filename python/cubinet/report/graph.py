@@ -28,7 +28,7 @@ class Action(NamedTuple):
     outcome: str
     runner: str
     start: float
-    """In seconds after the build's start."""
+    """In seconds after the build's start. A hit has no time of its own in Bazel's log."""
     seconds: float
     key: str
     """Its key in the cache, or empty where none was asked."""

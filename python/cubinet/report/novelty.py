@@ -26,6 +26,7 @@ class Novelty:
                 for path in self._graph.files(self._graph.actions[name].inputs)
                 if path in self._producers
                 for pair in self.of(self._producers[path])
+                if pair[0] != "toolchain"
             }
         return self._found[name]
 

@@ -90,7 +90,7 @@ function timelineSection(actions) {
     let lane = lanes.findIndex((busyUntil) => busyUntil <= start + 0.002);
     if (lane < 0) lane = lanes.length;
     lanes[lane] = start + seconds;
-    const kind = outcome !== "ran" ? outcome : /^Cuda(Ptx|Cubin|Host)$/.test(step) ? step : "other";
+    const kind = outcome === "failed" ? outcome : /^Cuda(Ptx|Cubin|Host)$/.test(step) ? step : "other";
     kinds.add(kind);
     const width = Math.max(seconds - end / 1000, end / 1000);
     const label = draw("title", {}, `${step}, ${outcome}, ${seconds.toFixed(2)} s\n${output}`);
@@ -110,7 +110,7 @@ function timelineSection(actions) {
     { id: "timeline" },
     make("header", {}, make("h2", {}, "Timeline"),
       make("div", { className: "legend" }, ...[...kinds].sort().map((kind) => make("span", { className: kind }, kind)))),
-    make("p", { className: "note" }, `Each bar is an action that ran or was looked up, with its wait for a free core.${part}`),
+    make("p", { className: "note" }, `Each bar is an action that ran. Point at one for its name.${part}`),
     draw("svg", plot, ...bars),
     make("div", { className: "axis" }, ...ticks),
   );

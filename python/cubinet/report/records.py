@@ -33,7 +33,7 @@ def collect(build: Build, execroot: Path) -> None:
 def _checked(record: dict[str, Any], path: str) -> dict[str, Any]:
     if record["format"] != 1:
         raise FormatError(
-            f"{path} has format {record['format']}; use the version of cubinet that MODULE.bazel names"
+            f"{path} has format {record['format']}; use the cubinet that MODULE.bazel names"
         )
     return record
 

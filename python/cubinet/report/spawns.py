@@ -79,7 +79,7 @@ class _Reader:
             outcome=FAILED if failed else HIT if spawn.cache_hit else RAN,
             runner=spawn.runner,
             start=round(max(_seconds(metrics.start) - self._started, 0), 3),
-            seconds=round(_seconds(metrics.total), 3),
+            seconds=round(_seconds(metrics.execution) or _seconds(metrics.total), 3),
             key=spawn.digest.hash[:DIGITS],
             cacheable=spawn.cacheable,
             arguments=self._arguments(spawn),

@@ -1,0 +1,29 @@
+import pytest
+
+from cubinet.report import userflags
+
+
+@pytest.mark.parametrize(
+    ("rc", "words", "value"),
+    [
+        ("", "build --log=a --log b", "b"),
+        ("", "run //x -- --log=a", None),
+        ("build --log=a", "test", "a"),
+        ("test --log=a", "build", None),
+        ("build --log=a\ncommon --log=b", "build", "a"),
+        ("build --log=a", "build --log=", ""),
+        ("build --log=a", "--noworkspace_rc build", None),
+        ("build --log=a", "--ignore_all_rc_files build", None),
+        ("# build --log=a", "build", None),
+        ("build \\\r\n  --log='a b' # why\r\n", "build", "a b"),
+        ("build --other='open\nbuild --log=a", "build", "a"),
+        ("build:x --log=a", "build", None),
+        ("build:x --config=y\ncommon:y --log=a --config=x", "build --config x", "a"),
+        ("build:linux --log=a\ncommon --enable_platform_specific_config", "build", "a"),
+        ("try-import %workspace%/absent\nimport %workspace%/more", "build", "more"),
+    ],
+)
+def test_the_value_is_the_one_that_bazel_takes(tmp_path, rc, words, value):
+    (tmp_path / ".bazelrc").write_bytes(rc.encode())
+    (tmp_path / "more").write_text("import %workspace%/.bazelrc\nbuild --log=more")
+    assert userflags.effective(tmp_path, words.split()).get("log") == value
