@@ -17,9 +17,14 @@ def memory_bytes(process: Path = _SELF) -> int:
     """The lowest limit on a process, which is named by its folder in /proc."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for folder in cgroups("memory", process):
-        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
-            limits += numbers(folder / name)
+        limits += memory_limits(folder)
     return min(limits)
+
+
+def memory_limits(cgroup: Path) -> list[int]:
+    """The limits that one cgroup sets."""
+    names = ("memory.max", "memory.high", "memory.limit_in_bytes")
+    return [limit for name in names for limit in numbers(cgroup / name)]
 
 
 def cpus(process: Path = _SELF) -> int:

@@ -233,3 +233,8 @@ def bazel_environment() -> dict[str, str]:
 def gateway_environment() -> dict[str, str]:
     """The environment without the user's own rclone settings."""
     return {name: value for name, value in os.environ.items() if not name.startswith("RCLONE_")}
+
+
+def bazelrc_files() -> list[str]:
+    """The further files that Bazel reads after the user's own."""
+    return list(filter(None, _text("BAZELRC").split(",")))

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+import tempfile
+from pathlib import Path
 
 from cubinet import settings
-from cubinet.core.errors import CubinetError
+from cubinet.bazel import build, process, project
+from cubinet.bazel.command_line import CommandLine
+from cubinet.core.errors import CubinetError, InputError
 from cubinet.provision import parts
+
+_BUILDS = ("build", "coverage", "run", "test")
+_ROOT_FILES = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE")
 
 
 def command() -> list[str]:
@@ -27,12 +35,45 @@ def command() -> list[str]:
 
 def main(arguments: list[str]) -> int:
     try:
-        bazel = command()
-    except CubinetError as error:
+        return _launch(arguments)
+    except (CubinetError, OSError) as error:
         print(f"cubinet: {error}", file=sys.stderr)
-        return 1
+        return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130
+
+
+def _launch(arguments: list[str]) -> int:
     # Bazel answers --version only when it is the sole argument.
-    startup = bazel[:1] if arguments == ["--version"] else bazel
-    os.execv(bazel[0], [*startup, *arguments])
+    bazel = command()[:1] if arguments == ["--version"] else command()
+    disk = [
+        f"--disk_cache={settings.disk_cache()}",
+        f"--experimental_disk_cache_gc_max_size={settings.disk_cache_bytes()}",
+    ]
+    # cubinet.bazelrc has this config for a plain Bazel, and its lines would outrank ours.
+    line = CommandLine.parse(arguments).with_defaults(disk, "common:cubinet_disk_cache")
+    workspace = _workspace()
+    line = project.complete(line, workspace)
+    if line.command not in _BUILDS or not workspace:
+        process.become([*bazel, *line.words], settings.bazel_environment())
+    line = line.with_defaults(disk)
+    only_builds = any(re.fullmatch(r"--norun|--run=(0|no|false)", word) for word in line.options)
+    if line.command == "run" and not only_builds:
+        return _run(bazel, line, workspace)
+    return build.run(bazel, line, workspace)
+
+
+def _run(bazel: list[str], line: CommandLine, workspace: Path) -> int:
+    """Builds, and then becomes the program, which so has the terminal and the signals to itself."""
+    with tempfile.TemporaryDirectory(prefix="cubinet-run-") as folder:
+        path = Path(folder, "script")
+        status = build.run(bazel, line.with_defaults([f"--script_path={path}"]), workspace)
+        if status or not path.exists():
+            return status
+        script = os.fsdecode(path.read_bytes())
+    process.become([script.partition("\n")[0].removeprefix("#!").strip(), "-c", script])
+
+
+def _workspace() -> Path | None:
+    folders = (Path.cwd(), *Path.cwd().parents)
+    return next((f for f in folders if any((f / name).is_file() for name in _ROOT_FILES)), None)

@@ -1,7 +1,7 @@
 """The `cubinet` command.
 
 Each command is a module with `arguments(parser)` and `run(args) -> int`. Only the one that runs
-is imported.
+is imported. One without `arguments` gets its words untouched, as `args.words`.
 """
 
 from __future__ import annotations
@@ -17,6 +17,8 @@ from cubinet.core.errors import CubinetError, InputError
 
 # A command's module in this package, and its summary.
 COMMANDS = {
+    "init": ("init", "write a small working kernel library"),
+    "bazel": ("bazel", "run the pinned Bazel, with the caches and the memory budget"),
     "archs": ("archs", "print a gencode list in canonical form"),
     "list": ("listing", "show installed libraries, their kernels and their providers"),
     "verify": ("verify", "check every installed artifact of a library"),
@@ -43,8 +45,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     }
     name = words[0] if words and words[0] in COMMANDS else parser.parse_args(words).command
     command = import_module(f"cubinet.cli.{COMMANDS[name][0]}")
-    command.arguments(parsers[name])
-    args = parsers[name].parse_args(words[words.index(name) + 1 :])
+    args = argparse.Namespace(words=words[words.index(name) + 1 :])
+    if hasattr(command, "arguments"):
+        command.arguments(parsers[name])
+        args = parsers[name].parse_args(args.words)
     try:
         status: int = command.run(args)
         sys.stdout.flush()

@@ -1,0 +1,97 @@
+"""Turns the settings of a shared cache or an engine into Bazel's flags."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+from cubinet import budget, settings
+from cubinet.bazel import credentials
+from cubinet.bazel.address import Address
+from cubinet.bazel.health import Check
+from cubinet.bazel.s3 import Bucket
+from cubinet.core.errors import CubinetError, InputError
+
+# Most jobs wait for the network. `--local_resources` still bounds those that compile here.
+_CACHE_JOBS = 32
+_EXECUTOR_JOBS = 200
+
+
+@dataclass(frozen=True)
+class Remote:
+    name: str
+    flags: list[str]
+    check: Check | None
+    """How to tell that a cache has gone silent. An engine is left to Bazel's own timeouts."""
+
+
+@contextmanager
+def connect() -> Iterator[Remote | None]:
+    """Gives None, after a warning, if the server is down."""
+    address, executes = _chosen()
+    bucket = Bucket.from_settings(address) if address.scheme == "s3" else None
+    name, seconds, read_only = str(address), settings.remote_timeout(), settings.remote_read_only()
+    with ExitStack() as stack:
+        try:
+            if bucket:
+                address = stack.enter_context(bucket.serve())
+            check = Check(address, seconds, address.authorization if bucket else None)
+            fault = check.fault()
+        except (CubinetError, OSError) as error:
+            fault = f"has no gateway ({error})"
+        if fault:
+            stack.close()
+            hint = " Check AWS_ENDPOINT_URL, AWS_REGION and the key." if bucket else ""
+            _say(f"warning: {name} {fault}; building without it.{hint}")
+            yield None
+            return
+        writes = bool(address.authorization) and not read_only
+        if not writes:
+            reason = "CUBINET_REMOTE_READ_ONLY is set" if read_only else "there are no credentials"
+            _say(f"only reading from {name}, as {reason}")
+        executes = executes and writes
+        flags = _flags(address, writes, executes)
+        if address.authorization:
+            flags += stack.enter_context(credentials.helper(address.host, address.authorization))
+        yield Remote(name, flags, None if executes else check)
+
+
+def _chosen() -> tuple[Address, bool]:
+    """The server, and whether it executes."""
+    cache, executor = settings.remote_cache(), settings.remote_executor()
+    if executor:
+        if cache and cache.rstrip("/") != executor.rstrip("/"):
+            raise InputError(
+                "an engine is its own cache; unset CUBINET_REMOTE_CACHE or CUBINET_REMOTE_EXECUTOR"
+            )
+        address = Address.parse(executor, "CUBINET_REMOTE_EXECUTOR", ("grpcs", "grpc"))
+    else:
+        schemes = ("https", "http", "grpcs", "grpc", "s3")
+        address = Address.parse(cache or "", "CUBINET_REMOTE_CACHE", schemes)
+    if (token := settings.remote_token()) and address.scheme != "s3":
+        if address.authorization:
+            raise InputError("the address has a password; remove it, or unset CUBINET_REMOTE_TOKEN")
+        if not (match := re.fullmatch(r"(?i:bearer +)?([!-~]{1,16384})", token)):
+            raise InputError("CUBINET_REMOTE_TOKEN must be one word of at most 16384 ASCII letters")
+        address = replace(address, authorization=f"Bearer {match[1]}")
+    return address, bool(executor)
+
+
+def _flags(address: Address, writes: bool, executes: bool) -> list[str]:
+    flags = [
+        f"--remote_cache={address.origin if address.is_grpc else address}",
+        f"--remote_upload_local_results={str(writes).lower()}",
+        f"--jobs={max(budget.cpus(), _EXECUTOR_JOBS if executes else _CACHE_JOBS)}",
+    ]
+    if address.is_grpc and address.path:
+        flags.append(f"--remote_instance_name={address.path}")
+    if executes:
+        return [*flags, f"--remote_executor={address.origin}"]
+    return [*flags, "--remote_retries=2"]
+
+
+def _say(text: str) -> None:
+    print(f"cubinet: {text}", file=sys.stderr, flush=True)
