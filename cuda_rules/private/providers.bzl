@@ -27,6 +27,7 @@ KernelInfo = provider(
         "exclude": "list of dict: the combinations of parameters that are no variants.",
         "facts": "dict: what a process needs to load the artifacts, as fields of the manifest.",
         "files": "dict of str to File: plain files for the cubin wheel, by name.",
+        "memory_mb": "int: the most that one of its compiles is declared to need, or 0.",
         "name": "str: the name by which Python asks for it.",
         "params": "dict of str to list: the values of each parameter.",
         "recipe": "File: the recipe, from which the keys follow.",

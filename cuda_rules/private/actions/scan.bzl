@@ -44,6 +44,7 @@ def scan(ctx, source, fields, headers, trees, environment):
         arch_defines = tuple([(name, tuple(targets)) for name, targets in fields["arch_defines"].items()]),
         arguments = unit,
         has_device_code = source.extension == "cu" and not fields["host_only"],
+        memory_mb = ctx.attr.memory_mb,
         path = path,
         supports = tuple(fields["supports"]),
         tree = tree,

@@ -59,6 +59,7 @@ def _impl(ctx):
             exclude = json.decode(ctx.attr.exclude_json),
             facts = {},
             files = {package_path(file): file for file in ctx.files.files},
+            memory_mb = unit.memory_mb,
             params = json.decode(ctx.attr.params_json),
             recipe = write_recipe(ctx, [unit], {}),
             sources = [unit.tree],

@@ -122,6 +122,7 @@ def _impl(ctx):
             exclude = json.decode(ctx.attr.exclude_json),
             facts = {"requires": requires},
             files = {},
+            memory_mb = max([unit.memory_mb for unit in units]),
             params = json.decode(ctx.attr.params_json),
             recipe = recipe,
             sources = [unit.tree for unit in units],
