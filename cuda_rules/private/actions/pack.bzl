@@ -105,6 +105,7 @@ def pack_library(ctx, project, kernels, artifacts, providers):
             "name": kernel.name,
             "embeds": _paths(kernel.embeds),
             "exclude": kernel.exclude,
+            "memory_mb": kernel.memory_mb,
             "params": kernel.params,
             "recipe": kernel.recipe.path,
             "sources": [tree.path for tree in kernel.sources],

@@ -2,8 +2,8 @@
 
 Arguments: `project`, `members` (each path in the wheel with its file), `files` (plain files, by
 name), `listing` (third-party files, each with its SHA-256 and address), `kernels` (each with
-`name`, `embeds`, `exclude`, `params`, `recipe`, `sources` and `supports`), `mirrors`, `providers`
-(the wheels that the mirrors hold) and `output`.
+`name`, `embeds`, `exclude`, `memory_mb`, `params`, `recipe`, `sources` and `supports`), `mirrors`,
+`providers` (the wheels that the mirrors hold) and `output`.
 """
 
 from __future__ import annotations
@@ -93,7 +93,8 @@ def _add_kernel(
         recipe.key,
         kernel["params"],
         kernel["supports"],
-        exclude=kernel["exclude"],
+        kernel["memory_mb"],
+        kernel["exclude"],
     )
 
 
