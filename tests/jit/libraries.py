@@ -35,7 +35,9 @@ class Sources(Wheels):
         for at, data in contents.items():
             write(self.folder / manifest.SOURCES / digests[at], data.encode())
         fields = {"supports": EVERY_TARGET, "parametric": True, "quote_includes": ["."], **unit}
-        recipe = Recipe([Unit(f":{name}", path, binding=binding, files=digests, **fields)], binding)
+        link = {field: fields.pop(field) for field in ("libraries", "requires") if field in fields}
+        unit = Unit(f":{name}", path, binding=binding, files=digests, **fields)
+        recipe = Recipe([unit], binding, **link)
         write(self.folder / manifest.RECIPES / f"{name}.json", recipe.dumps().encode())
         self.kernels[name] = Kernel(name, binding, recipe.key, dict(params), fields["supports"])
         self.write_index()

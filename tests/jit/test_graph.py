@@ -18,6 +18,10 @@ FILES = {
         cuda_module(
             name = "scale",
             srcs = ["scale.cu", "entry.cc"],
+            arch_srcs = {{"hopper.cu": "9.0a", "ampere.cu": "8.0"}},
+            arch_defines = {{"HOPPER": "9.0a", "AMPERE": "8.0"}},
+            gencode_copts = {{"9.0a": ["-maxrregcount=24"]}},
+            memory_mb = 1500,
             deps = [":shared"],
             binding = "c",
             copts = ["--use_fast_math"],
@@ -29,6 +33,8 @@ FILES = {
             name = "wheels", package = "{PACKAGE}", version = "1", kernels = [":scale", ":bare"]
         )
     """,
+    "hopper.cu": "#if HOPPER && !AMPERE\n__global__ void hopper() {}\n#endif",
+    "ampere.cu": "#error for another GPU",
     "in/c.h": "constexpr float c = 2.5f;",
     "shared.cu": "#include <c.h>\n__global__ void shift(float* x) { *x += c; }",
     "scale.cu": """
@@ -81,6 +87,7 @@ def test_the_key_and_the_machine_code_equal_bazels(built, wheels, python, result
         for provider in Catalog(PACKAGE).providers
         for artifact in provider.listing.all(Artifact)
     }
+    assert Catalog(PACKAGE).kernel("scale").memory_mb == 1500
     code = f"""
         library = cubinet.Library({PACKAGE!r})
         library.prebuild(n=3)
@@ -93,7 +100,7 @@ def test_the_key_and_the_machine_code_equal_bazels(built, wheels, python, result
         for file in results()
     }
     assert by_jit.keys() == by_bazel.keys()
-    assert sorted(len(sass(file)["sm_90a"]) for file in by_jit.values()) == [1, 2]
+    assert sorted(len(sass(file)["sm_90a"]) for file in by_jit.values()) == [1, 3]
     for key, file in by_jit.items():
         assert sass(file) == sass(by_bazel[key])
         assert file.read_bytes() == Path(by_bazel[key]).read_bytes()

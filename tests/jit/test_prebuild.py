@@ -27,6 +27,15 @@ def test_selections(wheels):
         selected(wheels, n=[1, 3])
 
 
+def test_excluded_combinations_are_left_out(wheels):
+    wheels.source(name="a", params={"m": [1, 2], "n": [1, 2]})
+    wheels.kernels["a"] = wheels.kernels["a"]._replace(exclude=[{"m": 2, "n": 2}])
+    wheels.write_index()
+    assert selected(wheels, "a") == "a11 a12 a21"
+    with pytest.raises(cubinet.InputError, match="is no variant"):
+        selected(wheels, "a", m=2, n=2)
+
+
 def test_only_what_is_missing_is_compiled_and_a_failure_stops_no_other(wheels, caplog, monkeypatch):
     wheels.source(NUMBERED, params={"n": [1, 2, 13, 3]})
     wheels.source(name="hopper", supports=["90a"])

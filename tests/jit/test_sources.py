@@ -4,6 +4,7 @@ import pytest
 
 import cubinet
 from cubinet.core import manifest
+from loader import modules
 from loader.wheels import flip, write
 
 INCLUDING = '#include <vendor/deep/a.h>\nextern "C" int value() { return A; }'
@@ -56,3 +57,16 @@ def test_two_versions_of_a_third_party_header_are_fetched_side_by_side(wheels, m
     wheels.write_index(mirrors=[mirror.url])
     assert len(cubinet.Library(wheels.package).prebuild().compiled) == 2
     assert (load(wheels, "k1"), load(wheels, "k2")) == (1, 2)
+
+
+def test_a_shared_library_is_linked_from_where_it_will_be_loaded(wheels, python, tmp_path):
+    text = 'extern "C" int other();\nextern "C" int value() { return other(); }'
+    wheels.source(text, libraries=["libother.so.1"], requires={"other": "2"})
+    code = "print(library.load('k').value())"
+    assert "NoCompilerError" in (errors := python.start(code).communicate()[1])
+    assert "needs libother.so.1" in errors
+    modules.shared_object("int other() { return 5; }", tmp_path / "libother.so.1")
+    path = {"LD_LIBRARY_PATH": str(tmp_path)}
+    assert "needs other 2 or later" in python.start(code, **path).communicate()[1]
+    (wheels.root / "other-2.0.dist-info").mkdir()
+    assert python(code, **path) == "5"

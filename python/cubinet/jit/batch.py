@@ -18,9 +18,10 @@ from cubinet.core.manifest import Artifact
 from cubinet.jit import gencodes, ninja, results, sources
 from cubinet.jit.compiler import Compiler
 from cubinet.jit.digests import Digests
-from cubinet.jit.errors import CompileError
+from cubinet.jit.errors import CompileError, NoCompilerError
 from cubinet.jit.graph import Graph, Step
 from cubinet.jit.tools import Tools
+from cubinet.loader import fit
 from cubinet.loader.search import Found, Search
 
 log = logging.getLogger("cubinet")
@@ -62,9 +63,13 @@ class Batch:
             laid_out = sources.lay_out(search.catalog, kernel, folder, self._digests)
             self._sources[kernel.recipe] = laid_out
         laid_out = self._sources[kernel.recipe]
+        requires = dict(laid_out.recipe.requires)
+        if reason := fit.unmet(requires, search.host):
+            raise NoCompilerError(f"It {reason}")
+        for part in tools.headers:
+            requires |= part.facts.get("requires", {})
         last, file = Graph(compiler, laid_out, request.params, chosen, str(self._folder)).final()
-        steps, requires = last.closure(), laid_out.recipe.requires
-        self.orders.append(Order(search, compiler, chosen, last, file, steps, requires))
+        self.orders.append(Order(search, compiler, chosen, last, file, last.closure(), requires))
 
     def run(self, progress: Progress | None) -> Generator[tuple[Search, Outcome], None, None]:
         """Each variant as soon as it is in the store, or has failed."""
@@ -125,6 +130,5 @@ def _artifact(order: Order) -> Artifact:
         machine=binding and platform.machine(),
         glibc=binding and tools.host.facts["glibc"],
         python=order.search.host.python if binding == "pybind11" else "",
-        requires=order.requires
-        | {k: v for part in tools.headers for k, v in part.facts.get("requires", {}).items()},
+        requires=order.requires,
     )

@@ -56,11 +56,11 @@ class Graph:
         arguments = self.compiler.arguments() | {
             "params": dict(self.params),
             "recipe": self.sources.recipe_file,
-            "objects": [host["object"] if host else "" for host in hosts],
+            "objects": [step["object"] if step else "" for step in hosts],
+            "fatbins": [next(iter(step.arguments["fatbins"])) if step else "" for step in fatbins],
             "images": {str(gencode): f"compute_{gencode.target}" for gencode in self.gencodes},
             "embeds": self.sources.embeds,
             "libraries": self.sources.libraries,
-            "fatbins": [next(iter(step.arguments["fatbins"])) if step else "" for step in fatbins],
             # NVIDIA's wheels have lib/, where their nvcc looks in lib64/.
             "library_folders": [f"{self.compiler.tools.cuda.mount}/lib"],
         }
@@ -68,8 +68,7 @@ class Graph:
         return link, link["output"]
 
     def _object(self, number: int) -> tuple[Step | None, Step | None]:
-        gencodes = [g for g in self.gencodes if g.target in self._unit(number).supports]
-        if not gencodes:
+        if not (gencodes := self._gencodes(number)):
             return None, None
         job = self._job(number, source=True)
         if not self._unit(number).has_device_code:
@@ -105,12 +104,15 @@ class Graph:
     def _unit(self, number: int) -> Unit:
         return self.sources.recipe.units[number]
 
+    def _gencodes(self, number: int) -> list[Gencode]:
+        return [g for g in self.gencodes if g.target in self._unit(number).supports]
+
     def _job(self, number: int, *, source: bool = False) -> Arguments:
         unit = self._unit(number)
         job: Arguments = self.compiler.arguments(headers=source and bool(unit.binding)) | {
             "unit": asdict(unit),
             "params": dict(self.params) if unit.parametric else {},
-            "arch_list": [f"compute_{gencode.target}" for gencode in self.gencodes],
+            "arch_list": [f"compute_{gencode.target}" for gencode in self._gencodes(number)],
             "arch_defines": [
                 define
                 for define, targets in unit.arch_defines.items()

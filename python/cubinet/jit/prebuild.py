@@ -53,8 +53,14 @@ def select(
         raise InputError(f"no chosen kernel has a parameter {name!r}; their parameters: {listed}")
     for kernel, own in kernels:
         given = {name: shared.get(name, values) for name, values in kernel.params.items()} | {**own}
-        for values in itertools.product(*map(_choices, given.values())):
-            yield catalog, kernel, params.declared(kernel, dict(zip(given, values, strict=True)))
+        combinations = [
+            params.declared(kernel._replace(exclude=()), dict(zip(given, values, strict=True)))
+            for values in itertools.product(*map(_choices, given.values()))
+        ]
+        kept = [values for values in combinations if not params.excluded(kernel, values)]
+        # To name a kernel and ask only for what it excludes is a mistake, and is told so.
+        for values in kept or (combinations if selections else []):
+            yield catalog, kernel, params.declared(kernel, values)
 
 
 def prebuild(variants: Iterable[Variant], host: Host) -> Prebuilt:

@@ -10,6 +10,7 @@ from cubinet.core import keys, manifest
 from cubinet.core.errors import FormatError
 from cubinet.core.manifest import Kernel
 from cubinet.core.recipe import Recipe, Unit
+from cubinet.jit import shared
 from cubinet.jit.digests import Digests
 from cubinet.loader import files, inventory
 from cubinet.loader.catalog import Catalog
@@ -51,16 +52,8 @@ def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) ->
         )
     (folder / "recipe.json").write_text(recipe.dumps())
     embeds = {name: str(files.locate(name, sha, [catalog])) for name, sha in recipe.embeds.items()}
-    libraries = [_library(soname, folder) for soname in recipe.libraries]
+    libraries = [shared.link(soname, folder) for soname in recipe.libraries]
     return Sources(recipe, str(folder / "recipe.json"), trees, mounts, embeds, libraries)
-
-
-def _library(soname: str, folder: Path) -> str:
-    from cubinet.loader import nvidia
-
-    manifest.check_path(soname)
-    (folder / soname).symlink_to(nvidia.load(soname))
-    return str(folder / soname)
 
 
 def _copy(catalog: Catalog, unit: Unit, tree: Path) -> None:

@@ -72,7 +72,12 @@ def _abi_objection(artifact: Artifact, host: Host) -> str | None:
         return f"built for Python {artifact.python}, and this is Python {host.python}"
     if _older(host.glibc, artifact.glibc):
         return f"needs glibc {artifact.glibc} or later, and this system has {host.glibc}"
-    for name, oldest in artifact.requires.items():
+    return unmet(artifact.requires, host)
+
+
+def unmet(requires: dict[str, str], host: Host) -> str | None:
+    """Which distribution is absent or too old, if any is."""
+    for name, oldest in requires.items():
         installed = host.version_of(name)
         if installed is None or _older(installed, oldest):
             return f"needs {name} {oldest} or later, and {installed or 'none'} is installed"

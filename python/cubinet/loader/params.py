@@ -36,7 +36,7 @@ def declared(kernel: Kernel, given: Mapping[str, object]) -> dict[str, Value]:
             valid = ", ".join(map(repr, values))
             raise InputError(f"{kernel.kernel} needs {name} to be one of {valid}{passed}")
         params[name] = matches[0]
-    if _excluded(kernel, params):
+    if excluded(kernel, params):
         left_out = "; ".join(label("", values).strip("()") for values in kernel.exclude)
         raise InputError(f"{label(kernel.kernel, params)} is no variant; it excludes {left_out}")
     return params
@@ -45,7 +45,7 @@ def declared(kernel: Kernel, given: Mapping[str, object]) -> dict[str, Value]:
 def variants(kernel: Kernel) -> Iterator[dict[str, Value]]:
     """The parameters of each variant of a kernel."""
     for values in itertools.product(*kernel.params.values()):
-        if not _excluded(kernel, params := dict(zip(kernel.params, values, strict=True))):
+        if not excluded(kernel, params := dict(zip(kernel.params, values, strict=True))):
             yield params
 
 
@@ -55,7 +55,7 @@ def label(kernel: str, params: Params) -> str:
     return f"{kernel}({inner})" if inner else kernel
 
 
-def _excluded(kernel: Kernel, params: Params) -> bool:
+def excluded(kernel: Kernel, params: Params) -> bool:
     return any(values.items() <= params.items() for values in kernel.exclude)
 
 
