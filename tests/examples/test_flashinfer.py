@@ -25,7 +25,7 @@ def example(tmp_path_factory):
 
 def reference(sources, archs, scratch):
     """The SASS and the exported functions of a module, by plain nvcc and by its text."""
-    data = parts.install(EXAMPLE / "flashinfer.json")
+    data = parts.install(EXAMPLE / "flashinfer.json") / "flashinfer/data"
     system = [*SYSTEM, parts.builtin("tvm_ffi")[0] / "include"]
     flags = [*CORPUS["COPTS"], *INCLUDES, *(f"-isystem={folder}" for folder in system)]
     images, functions = {}, []
