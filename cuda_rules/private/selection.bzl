@@ -21,14 +21,14 @@ def select_gencodes(ctx, archs, cuda):
       A struct(name, target, source, asked) for each image that was asked for and is supported.
       Several of them may have one name.
     """
-    served = {_target(asked): _target(by) for asked, by in ctx.attr.gencodes.items()}
+    served = {_target(asked): by and _target(by) for asked, by in ctx.attr.gencodes.items()}
     selected = []
     for gencode in ctx.attr._archs[GencodesInfo].gencodes:
         by = served.get(gencode.target)
         if by and by not in toolkit_targets(cuda):
             # An older toolkit has no family targets, and the architecture serves itself.
             by = None
-        if (by or gencode.source) in archs:
+        if by != "" and (by or gencode.source) in archs:
             selected.append(struct(
                 name = "%s_%s" % (gencode.name.partition("_")[0], by or gencode.target),
                 target = by or gencode.target,

@@ -18,7 +18,7 @@ COMPILE_ATTRS = {
     "gencode_copts": attr.string_list_dict(doc = """Further nvcc flags for the device passes of some
 gencodes. Each key is written like `archs`."""),
     "gencodes": attr.string_dict(doc = """Serves an architecture of `--cuda_archs` by another gencode,
-as in `{"10.0a": "10.0f"}`, where the toolkit has that."""),
+as in `{"10.0a": "10.0f"}`, where the toolkit has that. `""` leaves the architecture out."""),
     "hdrs": attr.label_list(doc = "Headers, of any extension.", allow_files = True),
     "host_copts": attr.string_list(doc = "Host compiler flags for this target's sources."),
     "includes": attr.string_list(doc = "`-I` folders, relative to the package."),
