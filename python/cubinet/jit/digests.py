@@ -29,7 +29,8 @@ _known: dict[str, dict[str, str]] = {}
 class Digests:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._known = _known.get(store.root) or _known.setdefault(store.root, self._read())
+        self._known = _known.setdefault(store.root, {})
+        self._unread = True
         self._used: dict[str, str] = {}
         self._learned = False
 
@@ -40,6 +41,10 @@ class Digests:
             stamp = (
                 f"{path}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
             )
+            # Not sooner, so that a worker that waited for a compile gets what that one learned.
+            if self._unread and stamp not in self._known:
+                self._known.update(self._read())
+                self._unread = False
             if not (digest := self._known.get(stamp)):
                 settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
                 digest = keys.digest_file(path)
