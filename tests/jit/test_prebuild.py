@@ -60,7 +60,7 @@ def test_the_command(wheels, capsys, monkeypatch):
     def run(words):
         return main(["prebuild", wheels.package, *words.split()]), "".join(capsys.readouterr())
 
-    status, output = run("k n=1 --device 8.0,9.0")
+    status, output = run("k --device 8.0,9.0 n=1")
     assert status == 0 and "2 compiled, 0 already there" in output
     status, output = run("n = 1, 13")
     assert status == 1 and "unlucky number" in output and "1 already there" in output

@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = argparse.Namespace(words=words[words.index(name) + 1 :])
     if hasattr(command, "arguments"):
         command.arguments(parsers[name])
-        args = parsers[name].parse_args(args.words)
+        args = parsers[name].parse_intermixed_args(args.words)
     try:
         status: int = command.run(args)
         sys.stdout.flush()
