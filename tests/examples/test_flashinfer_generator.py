@@ -64,16 +64,20 @@ def test_equal_modules_share_a_target_and_others_do_not(run, tmp_path):
         ]
 
     rules, left_out = run(
-        {"9.0a": specs("90a", "old"), "10.0a": specs("100f", "new"), "12.0f": specs("120f", "new")}
+        {
+            "10.0a": specs("100a", "old"),
+            "10.3a": specs("100f", "new"),
+            "12.0f": specs("120f", "new"),
+        }
     )
     assert not left_out
     assert {name: (rule["archs"], rule.get("gencodes")) for name, rule in rules.items()} == {
-        "same": ("9.0a; 10.0a; 12.0f; <=12.0", {"10.0a": "10.0f"}),
-        "varies.sm90a": ("9.0a", None),
-        "varies.sm100a": ("10.0a; 12.0f; <=12.0", {"10.0a": "10.0f"}),
+        "same": ("10.0a; 10.0f; 12.0f; <=12.0", {"10.3a": "10.0f"}),
+        "varies.sm100a": ("10.0a", None),
+        "varies.sm103a": ("10.0f; 12.0f; <=12.0", {"10.3a": "10.0f", "10.0a": ""}),
     }
     assert rules["same"]["hdrs"] == ["package/data/csrc/body.cu"]
-    for name, config in [("varies.sm90a", "old"), ("varies.sm100a", "new")]:
+    for name, config in [("varies.sm100a", "old"), ("varies.sm103a", "new")]:
         assert rules[name]["installed_name"] == "varies"
         assert [(tmp_path / "out" / h).read_text() for h in rules[name]["hdrs"]] == [config]
 

@@ -48,11 +48,11 @@ MODULES = {
         [
             "gen_mla_swa_sm90_module()",
             "gen_tinygemm2_module()",
-            "colonels(0)",
             "cake_tinygemm2_wgmma.aot_specs('sm_90a')[0]",
         ],
         [
             *SAMPLE,
+            "colonels(0)",
             "gen_trtllm_utils_module()",
             "gen_act_and_mul_module('gelu')",
             "gen_cake_deco_fp8_attention_aot_modules('sm_90a')[0]",

@@ -41,6 +41,24 @@ def test_paths_and_requirements(workspace, package, pip_install):
     }
 
 
+def test_one_name_from_a_target_for_each_architecture(workspace, package, tmp_path):
+    rules = """
+        cuda_module(name = "exact", installed_name = "k", srcs = ["k.cu"], binding = "c",
+                    archs = "10.0a")
+        cuda_module(name = "family", installed_name = "k", srcs = ["k.cu"], binding = "c",
+                    archs = "10.0f", gencodes = {"10.3a": "10.0f", "10.0a": ""})
+        kernel_wheels(name = "wheels", package = "own", version = "2",
+                      kernels = [":exact", ":family"], layout = "{arch}/{name}.so")
+    """
+    workspace.write({"BUILD.bazel": rules, "k.cu": KERNEL}, package)
+    workspace.build(f"//{package}:wheels", archs="10.0a;10.3a")
+    site = workspace.install(package, tmp_path, ["jit_cache_sm100a", "jit_cache_sm103a"])
+    for path, target in [("sm100a/k.so", "exact"), ("sm103a/k.so", "family")]:
+        built = workspace.bin / package / target / "default.so"
+        assert (site / path).read_bytes() == built.read_bytes()
+        assert [image[:6] for image in sass(built)] == ["sm_100"]
+
+
 def test_each_part_has_its_own_folder(workspace, package, large_modules, pip_install):
     rules = f"""
         kernel_wheels(name = "wheels", package = "own", version = "2", kernels = {large_modules},

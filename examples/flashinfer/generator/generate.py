@@ -63,7 +63,7 @@ def write(repository: Repository, listings: dict[str, dict[str, Any]]) -> None:
                 modules.setdefault(spec["name"], {})[arch] = module
             except Unsupported as cause:
                 left_out.setdefault(spec["name"], {})[arch] = str(cause)
-    joined = {name: targets.join(name, by_arch) for name, by_arch in sorted(modules.items())}
+    joined = {name: targets.join(name, modules[name], list(listings)) for name in sorted(modules)}
     rules = {target: rule for forms in joined.values() for target, rule in forms.items()}
     library = translate.shared_library(listing, repository) | {"trees": TREES}
     labels = {name: [f"@flashinfer_aot//:{t}" for t in forms] for name, forms in joined.items()}

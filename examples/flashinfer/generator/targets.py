@@ -16,27 +16,31 @@ alias(name = "headers", actual = select({{":cuda_version": ":any_headers"}}, no_
 """  # noqa: E501
 
 
-def join(name: str, by_arch: dict[str, Module]) -> dict[str, Attributes]:
+def join(name: str, by_arch: dict[str, Module], every_arch: list[str]) -> dict[str, Attributes]:
     """One target for each distinct form that a module has, by the target's name."""
-    forms: dict[str, list[str]] = {}
+    forms: dict[str, dict[str, str]] = {}
     for arch, module in by_arch.items():
-        forms.setdefault(repr(module.attributes), []).append(arch)
+        forms.setdefault(repr(module.attributes), {})[arch] = module.gencode
     targets = {}
-    for archs in forms.values():
-        attributes = {"archs": _support(archs), **by_arch[archs[0]].attributes}
-        if served := {a: by_arch[a].gencode for a in archs if by_arch[a].gencode != a}:
-            attributes["gencodes"] = served
+    for gencodes in forms.values():
+        first = next(iter(gencodes))
+        attributes = _selection(gencodes, every_arch) | by_arch[first].attributes
         if len(forms) == 1:
             targets[name] = attributes
         else:
-            targets[f"{name}.sm{archs[0].replace('.', '')}"] = {"installed_name": name} | attributes
+            targets[f"{name}.sm{first.replace('.', '')}"] = {"installed_name": name} | attributes
     return targets
 
 
-def _support(archs: list[str]) -> str:
-    """Alone, `12.0f` admits 12.1 too, for which FlashInfer has other specs."""
-    bound = [f"<={archs[-1][:-1]}"] if archs[-1].endswith("f") else []
-    return "; ".join(archs + bound)
+def _selection(gencodes: dict[str, str], every_arch: list[str]) -> Attributes:
+    """The attributes with which exactly these architectures get a module, each by its gencode."""
+    support = sorted(set(gencodes.values()), key=lambda g: (float(g.rstrip("af")), g))
+    served = {arch: gencode for arch, gencode in gencodes.items() if gencode != arch}
+    # `10.0f` in `archs` admits its whole family, for which FlashInfer may have other specs.
+    wide = {g.partition(".")[0] for g in support if g.endswith("f") or g not in gencodes}
+    served |= {a: "" for a in every_arch if a not in gencodes and a.partition(".")[0] in wide}
+    bound = [f"<={support[-1][:-1]}"] if support[-1].endswith("f") else []
+    return {"archs": "; ".join(support + bound)} | ({"gencodes": served} if served else {})
 
 
 def build_file(cuda: str, library: Attributes, modules: dict[str, Attributes]) -> str:
