@@ -10,11 +10,13 @@ load("//cuda_rules/private/rules:cuda_cubins.bzl", _cuda_cubins = "cuda_cubins")
 load("//cuda_rules/private/rules:cuda_library.bzl", _cuda_library = "cuda_library")
 load("//cuda_rules/private/rules:cuda_module.bzl", _cuda_module = "cuda_module")
 load("//cuda_rules/private/rules:kernel_wheels.bzl", _kernel_wheels = "kernel_wheels")
+load("//cuda_rules/private/rules:torch_headers.bzl", _torch_headers = "torch_headers")
 
 cc_headers = _cc_headers
 cuda_cubins = _cuda_cubins
 cuda_library = _cuda_library
 cuda_module = _cuda_module
 kernel_wheels = _kernel_wheels
+torch_headers = _torch_headers
 CudaLibraryInfo = _CudaLibraryInfo
 KernelInfo = _KernelInfo

@@ -21,8 +21,10 @@ _IMPORTS = {
     "compile.steps.index": ["compile/includes.py", "core/keys.py"],
     "compile.steps.key": _RECIPE,
     "compile.steps.link": _NVCC + [
+        "compile/aten.py",
         "compile/device_link.py",
         "compile/embedding.py",
+        "compile/glue/aten.cc",
         "compile/glue/pybind11.cc",
         "compile/glue/torch.cc",
         "compile/linker.py",
@@ -30,6 +32,7 @@ _IMPORTS = {
     ],
     "compile.steps.ptx": _DEVICE,
     "compile.steps.scan": _JOB + ["compile/reach.py"],
+    "compile.steps.torch_version": [],
     "compile.steps.warnings": ["compile/diagnostics.py"],
     "pack.steps.deliver": [],
     "pack.steps.layout": _WHEEL + ["pack/split.py"],

@@ -29,7 +29,7 @@ cuda_module(name = "k", srcs = ["calls.cu"], deps = [":callee"], rdc = True, bin
     ]
     linked = plain_nvcc(objects[0], tmp_path / "linked.o", "9.0", objects[1:], mode="-dlink")
     ours = sass(workspace.bin / package / "k/default.so")
-    assert list(ours) == ["sm_80", "sm_90"]
+    assert sorted(ours) == ["sm_80", "sm_90"]
     assert sorted(ours["sm_90"].values()) == sorted(sass(linked)["sm_90"].values())
     result = run_python(LOAD + "print(k.run())", workspace.install(package, tmp_path / "site"))
     assert result == "109" if driver.gpus() else int(result) < 0

@@ -1,6 +1,5 @@
 """CudaLink."""
 
-load(":environment.bzl", "CUDA_TOOLCHAIN")
 load(":python.bzl", "argument_lines", "run_step")
 
 def link(ctx, name, module, params, objects, fatbins, images):
@@ -9,7 +8,7 @@ def link(ctx, name, module, params, objects, fatbins, images):
     Args:
       ctx: the rule's.
       name: the module's file name below the target's folder.
-      module: struct(recipe, embeds, libs), which all links of the target share.
+      module: struct(recipe, embeds, libs, environment), which all links of the target share.
       params: the variant's.
       objects: a File for each of the recipe's units, with None for one that is left out.
       fatbins: likewise, with None for a unit without device code.
@@ -18,7 +17,6 @@ def link(ctx, name, module, params, objects, fatbins, images):
     Returns:
       The module.
     """
-    toolchain = ctx.toolchains[CUDA_TOOLCHAIN]
     output = ctx.actions.declare_file("%s/%s" % (ctx.label.name, name))
     lines = argument_lines(ctx)
     lines.add(json.encode({
@@ -33,13 +31,12 @@ def link(ctx, name, module, params, objects, fatbins, images):
         step = "compile.steps.link",
         mnemonic = "CudaLink",
         message = "Linking %{output}",
-        arguments = [
-            toolchain.arguments,
+        arguments = module.environment.arguments + [
             {"output": output.path, "params": params, "recipe": module.recipe.path},
         ],
         lines = lines,
         inputs = [module.recipe] + module.embeds.values() + module.libs + [f for f in objects + fatbins if f],
         outputs = [output],
-        tools = toolchain.roots,
+        tools = module.environment.tools,
     )
     return output

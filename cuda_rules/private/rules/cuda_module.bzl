@@ -82,7 +82,11 @@ def _check_libraries(shared, gencodes):
 
 def _impl(ctx):
     info = library_info(ctx)
-    headers, trees = ctx.attr._headers[PartsInfo].parts, info.trees.to_list()
+    if ctx.attr.aten and ctx.attr.binding not in ("pybind11", "torch"):
+        fail("`aten` needs the binding \"torch\" or \"pybind11\"")
+    aten = ctx.attr.aten[PartsInfo].parts if ctx.attr.aten else []
+    headers = aten + [p for p in ctx.attr._headers[PartsInfo].parts if not (aten and p.name == "torch")]
+    trees = info.trees.to_list()
     environment = compile_environment(ctx, headers, trees)
     host_environments = _host_environments(ctx, headers, trees, environment)
     own = scan_sources(ctx, ctx.files.srcs, info, environment, ctx.attr.binding)
@@ -98,7 +102,8 @@ def _impl(ctx):
         "linkopts": [flag for flags in reversed(info.linkopts.to_list()) for flag in flags],
         "requires": requires,
     })
-    module = struct(recipe = recipe, embeds = embeds, libs = libs)
+    link_environment = compile_environment(ctx, [part for part in aten if part.name == "libstdcxx"])
+    module = struct(recipe = recipe, embeds = embeds, libs = libs, environment = link_environment)
     gencodes = built_gencodes(ctx, info)
     _check_libraries(shared, gencodes)
     artifacts, records = [], []
@@ -142,6 +147,8 @@ _cuda_module = rule(
     doc = "One loadable shared object for each variant. Use the macro `cuda_module`.",
     implementation = _impl,
     attrs = COMPILE_ATTRS | OBJECT_ATTRS | MATRIX_ATTRS | {
+        "aten": attr.label(doc = """A `torch_headers` target. The sources may then use torch's whole C++
+API, and the module loads with that release of torch alone.""", providers = [PartsInfo]),
         "binding": attr.string(doc = "How Python enters it.", values = _BINDINGS, mandatory = True),
         "embeds": attr.label_keyed_string_dict(doc = """Files of any rule, such as cubins, to place in
 the module. The value `x` gives the C symbols `x` and `x_end`.""", allow_files = True),

@@ -19,6 +19,7 @@ def _shared_fields(ctx, info, trees, binding):
             define: supported_targets(archs)
             for define, archs in getattr(ctx.attr, "arch_defines", {}).items()
         },
+        "aten": bool(getattr(ctx.attr, "aten", None)),
         "binding": binding,
         "copts": copts + ctx.attr._copt[FlagInfo].value + ctx.attr.copts,
         "defines": info.defines.to_list(),

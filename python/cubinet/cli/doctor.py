@@ -152,7 +152,7 @@ def _without_artifact(search: Search, toolkit: dict[str, str]) -> tuple[str, str
         return "miss", f"{search.remedy()} {refusal.remedy}".strip()
     if not (problem := toolkit.get("error")):
         try:
-            Tools.find(search.request.kernel.binding, search.host)
+            Tools.for_search(search)
             chosen = gencodes.for_request(search.request, toolkit["version"], search.host)
             return "compile", f"for {', '.join(map(str, chosen))} with CUDA {toolkit['version']}"
         except NoCompilerError as error:

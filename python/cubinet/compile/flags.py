@@ -34,7 +34,7 @@ def split(flags: list[str]) -> list[str]:
     return words
 
 
-def for_nvcc(copts: list[str], host_copts: list[str]) -> list[str]:
+def for_nvcc(copts: list[str], host_copts: list[str], aten: bool = False) -> list[str]:
     """The flags that nvcc gets, with the defaults that the user's do not replace."""
     words = _without_threads(split(copts))
     own = [
@@ -54,7 +54,9 @@ def for_nvcc(copts: list[str], host_copts: list[str]) -> list[str]:
     if not any(re.match(r"-O|--optimize|-G( |$)|--device-debug", flag) for flag in own):
         words.append("-O3")
     if not any(re.match(r"--?std[= ]", flag) for flag in own):
-        words.append("-std=c++17")
+        words.append("-std=c++20" if aten else "-std=c++17")
+    if aten:
+        words.append("--expt-relaxed-constexpr")
     for flag in split(host_copts):
         # nvcc splits this value at commas, unescapes it, and pastes it into a shell command.
         words += ["-Xcompiler", re.sub(r'([\\,"])', r"\\\1", shlex.quote(flag))]

@@ -28,6 +28,12 @@ _BINDING_DEFINES = {
     "torch": ["USE_CUDA", "TORCH_TARGET_VERSION=0x020a000000000000"],
     "pybind11": ["TORCH_EXTENSION_NAME=cubinet_module"],
 }
+# What torch.utils.cpp_extension passes, and so what ATen extensions are written for.
+_ATEN_DEFINES = [
+    *("TORCH_API_INCLUDE_EXTENSION_H", "TORCH_EXTENSION_NAME=cubinet_module"),
+    *("__CUDA_NO_HALF_OPERATORS__", "__CUDA_NO_HALF_CONVERSIONS__"),
+    *("__CUDA_NO_HALF2_OPERATORS__", "__CUDA_NO_BFLOAT16_CONVERSIONS__"),
+]
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class Job:
     ) -> nvcc.Plan:
         """nvcc's commands, made independent of this machine and of the other gencodes."""
         images = images or {self.admitted[0]: self.admitted[0]}
-        words = flags.for_nvcc([*self.unit.copts, *copts], self.unit.host_copts)
+        words = flags.for_nvcc([*self.unit.copts, *copts], self.unit.host_copts, self.unit.aten)
         plan = nvcc.dry_run(self.mirror, self.toolchain, self.unit.source, words, images)
         for step, command in plan.commands.items():
             command[:] = [self._fixed(word) for word in command if word != "--gen_module_id_file"]
@@ -106,7 +112,8 @@ class Job:
     def _preprocessor_flags(self) -> list[str]:
         unit = self.unit
         system = [*unit.system_includes, *self.arguments.get("sdk_includes", [])]
-        defines = _BINDING_DEFINES.get(unit.binding, []) + unit.defines
+        own = _ATEN_DEFINES if unit.aten else _BINDING_DEFINES.get(unit.binding, [])
+        defines = own + unit.defines
         return [
             *(f"-D{define}" for define in defines + self.arguments.get("arch_defines", [])),
             *(f"-iquote{folder}" for folder in unit.quote_includes),

@@ -7,7 +7,7 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cubinet.compile import flags, nvcc
+from cubinet.compile import aten, flags, nvcc
 from cubinet.compile.mirror import WORK, Mirror
 from cubinet.compile.symbols import Symbols
 from cubinet.compile.toolchain import Toolchain
@@ -38,9 +38,17 @@ class Linker:
         """Gives the module its entry points, under the name that it will have in a process."""
         symbols = self.symbols("--extern-only", *self.objects)
         binding, subject = self.recipe.binding, self.work.subject
-        exports, imports = symbols.entry_points(self.recipe, subject), symbols.imports(binding)
+        exports, imports = symbols.entry_points(self.recipe, subject), symbols.imports(self.recipe)
         self.glue.append(f'#define CUBINET_NAMESPACE "{name}"')
-        if binding == "torch":
+        if self.recipe.aten:
+            self.glue.append(aten.GLUE)
+            self.libraries += aten.libraries(self.work, self.toolchain, binding, imports)
+        if binding == "torch" and self.recipe.aten:
+            self.glue.append(f"#define CUBINET_REAL __real_{aten.LIBRARY_CONSTRUCTOR}")
+            self.glue.append(f"#define CUBINET_WRAP __wrap_{aten.LIBRARY_CONSTRUCTOR}")
+            self.glue.append((_GLUE / "aten.cc").read_text())
+            self.options.append(f"--wrap={aten.LIBRARY_CONSTRUCTOR}")
+        elif binding == "torch":
             shims = [f"X({shim})" for shim in imports if "_library_init_" not in shim]
             self.glue.append(f"#define CUBINET_SHIMS(X) {' '.join(shims)}")
             self.glue.append((_GLUE / "torch.cc").read_text())
@@ -67,7 +75,15 @@ class Linker:
             options.append("--strip-all")
         warnings = self.work.run(
             [
-                *(toolchain.cxx, *toolchain.cxx_flags, "-shared", "-O1", "-o", MODULE),
+                *(
+                    toolchain.cxx,
+                    *toolchain.cxx_flags,
+                    "-std=c++17",
+                    "-shared",
+                    "-O1",
+                    "-o",
+                    MODULE,
+                ),
                 *(f"-Wl,{option}" for option in options),
                 *(f"{WORK}/glue.cc", *self.objects, *self.libraries),
                 *shlex.split(plan.variables["LIBRARIES"]),

@@ -6,12 +6,13 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from cubinet.compile import aten
 from cubinet.core.errors import CubinetError
 from cubinet.core.recipe import Recipe
 
 _IMPORTS = {"torch": r"(aoti_)?torch_", "pybind11": r"_?Py", "tvm_ffi": r"TVMFFI"}
 _ENTRY_POINT = {
-    "torch": "STABLE_TORCH_LIBRARY",
+    "torch": "STABLE_TORCH_LIBRARY (or, with `aten`, TORCH_LIBRARY)",
     "pybind11": "one PYBIND11_MODULE",
     "tvm_ffi": "TVM_FFI_DLL_EXPORT_TYPED_FUNC",
     "c": 'an extern "C" function',
@@ -31,9 +32,10 @@ class Symbols:
         defined = {name: kind for name, kind in rows if kind not in "Uwv"}
         return cls(defined, {name for name, kind in rows if kind == "U"} - defined.keys())
 
-    def imports(self, binding: str) -> list[str]:
+    def imports(self, recipe: Recipe) -> list[str]:
         """What the objects need of torch, Python or tvm-ffi."""
-        return sorted(filter(re.compile(_IMPORTS.get(binding, "(?!)")).match, self.undefined))
+        pattern = _IMPORTS.get(recipe.binding, "(?!)") + (f"|{aten.IMPORTS}" if recipe.aten else "")
+        return sorted(filter(re.compile(pattern).match, self.undefined))
 
     def entry_points(self, recipe: Recipe, subject: str) -> list[str]:
         """The binding's own. A module without any would load and do nothing, so that fails."""
@@ -47,9 +49,13 @@ class Symbols:
             usable = len(names) == 1
         else:
             # Static initializers can register operators and global functions instead.
-            registers = ("aoti_torch_library_init_", "TVMFFIFunctionSetGlobal")
+            registers = (
+                "aoti_torch_library_init_",
+                "TVMFFIFunctionSetGlobal",
+                aten.LIBRARY_CONSTRUCTOR,
+            )
             usable = bool(names or recipe.exports) or any(
-                name.startswith(registers) for name in self.imports(binding)
+                name.startswith(registers) for name in self.imports(recipe)
             )
         if not usable:
             raise CubinetError(

@@ -66,6 +66,8 @@ class Kernel(NamedTuple):
     """What one of its compiles needs, where the target says so."""
     exclude: Sequence[dict[str, keys.Value]] = ()
     """A combination of parameters that has all the values of one of these is no variant."""
+    aten: bool = False
+    """Whether it uses torch's whole C++ API."""
 
     def check(self) -> None:
         check_path(self.kernel)
@@ -104,7 +106,7 @@ class Artifact(NamedTuple):
     python: str = ""
     """`3.12` for a pybind11 module."""
     requires: dict[str, str] = {}  # noqa: RUF012
-    """The oldest usable version of each distribution, such as torch."""
+    """The oldest usable version of each distribution, such as torch. `==` pins one."""
 
     def check(self) -> None:
         check_path(self.path)

@@ -27,6 +27,8 @@ class Unit:
     """Every target (`80`, `90a`) of any toolkit that the owner's `archs` admits."""
     binding: str = ""
     """Whose headers it sees. Empty in a `cuda_library` or `cuda_cubins`."""
+    aten: bool = False
+    """Whether those are the headers of torch's whole C++ API."""
     parametric: bool = False
     """Whether it is compiled for each variant, with `<cubinet/params.h>`."""
     types: dict[str, str] = field(default_factory=dict)
@@ -72,6 +74,10 @@ class Recipe:
     """The sonames of shared libraries that other packages ship."""
     requires: dict[str, str] = field(default_factory=dict)
     """The oldest usable version of those packages."""
+
+    @property
+    def aten(self) -> bool:
+        return any(unit.aten for unit in self.units)
 
     @property
     def key(self) -> str:

@@ -47,16 +47,16 @@ class Batch:
         self.orders: list[Order] = []
         self._folder = folder
         self._digests = digests
-        self._compilers: dict[str, Compiler] = {}
+        self._compilers: dict[tuple[str, bool], Compiler] = {}
         self._sources: dict[str, sources.Sources] = {}
         self._own_files: dict[int, dict[str, str]] = {}
         self._start = time.time_ns()
 
     def add(self, search: Search, tools: Tools) -> None:
         request, kernel = search.request, search.request.kernel
-        if kernel.binding not in self._compilers:
-            self._compilers[kernel.binding] = Compiler.ready(tools)
-        compiler = self._compilers[kernel.binding]
+        if (kind := (kernel.binding, kernel.aten)) not in self._compilers:
+            self._compilers[kind] = Compiler.ready(tools)
+        compiler = self._compilers[kind]
         chosen = gencodes.for_request(request, compiler.toolchain.version, search.host)
         if kernel.recipe not in self._sources:
             folder = self._folder / kernel.recipe

@@ -73,7 +73,7 @@ class _Claim(ExitStack):
 
     def __init__(self, store: Store, search: Search) -> None:
         super().__init__()
-        self.tools = Tools.find(search.request.kernel.binding, search.host)
+        self.tools = Tools.for_search(search)
         self._store = store
         self._search = search
         identity = [_lock_name(search), self.tools.roots, self.tools.locks, self.tools.cxx]

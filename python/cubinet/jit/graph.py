@@ -53,7 +53,7 @@ class Graph:
             step = self._image(0, gencode)
             return step, step[step["step"]]
         hosts, fatbins = zip(*map(self._object, range(len(recipe.units))), strict=True)
-        arguments = self.compiler.arguments() | {
+        arguments = self.compiler.arguments(headers=recipe.aten) | {
             "params": dict(self.params),
             "recipe": self.sources.recipe_file,
             "objects": [step["object"] if step else "" for step in hosts],

@@ -10,15 +10,20 @@ from cubinet.jit.part import OR_LOCKED, Part, locked
 from cubinet.loader.host import Host
 
 
-def locked_parts(binding: str, host: Host) -> tuple[Part, ...]:
-    """The headers that a Bazel build uses."""
+def locked_parts(binding: str, host: Host, aten: bool = False) -> tuple[Part, ...]:
+    """The headers that a Bazel build uses. Those of ATen can only be the installed torch's."""
+    if aten:
+        rest = locked_parts(binding, host) if binding == "pybind11" else ()
+        return _aten(host), locked("libstdcxx", "libstdcxx"), *rest
     if binding == "pybind11":
         return locked("cpython", f"cpython-{host.python}"), locked("pybind11", "pybind11")
     return (locked(binding, binding),) if binding in ("torch", "tvm_ffi") else ()
 
 
-def installed_parts(binding: str, host: Host) -> tuple[Part, ...]:
+def installed_parts(binding: str, host: Host, aten: bool = False) -> tuple[Part, ...]:
     """The headers of the packages that this process would import."""
+    if aten:
+        return _aten(host), *(installed_parts(binding, host) if binding == "pybind11" else ())
     if binding == "torch":
         # The steps compile for the stable ABI of 2.10, whichever torch has the headers.
         root = _package(["torch"], "torch/csrc/stable/version.h", "torch>=2.10")
@@ -31,6 +36,12 @@ def installed_parts(binding: str, host: Host) -> tuple[Part, ...]:
         root = _package(["pybind11", "torch"], "pybind11/pybind11.h", "pybind11")
         return _python(host), Part("pybind11", root, {"includes": ["."]})
     return ()
+
+
+def _aten(host: Host) -> Part:
+    root = _package(["torch"], "ATen/ATen.h", "torch")
+    requires = {"torch": f"=={host.version_of('torch')}"}
+    return Part("aten", root, {"includes": [".", "torch/csrc/api/include"], "requires": requires})
 
 
 def _package(names: list[str], header: str, requirement: str) -> str:

@@ -27,7 +27,7 @@ def stored(search: Search, *, compiling: bool, save: bool = True) -> Iterator[Fo
     tools = None
     if compiling and search.request.archs:
         with suppress(NoCompilerError):
-            tools = Tools.find(search.request.kernel.binding, search.host)
+            tools = Tools.for_search(search)
     try:
         digests = Digests(Store())
         for found in results.find(search, tools, digests):

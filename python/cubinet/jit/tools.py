@@ -12,6 +12,7 @@ from cubinet.jit import headers
 from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED, Part, locked
 from cubinet.loader.host import Host
+from cubinet.loader.search import Search
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 
@@ -28,19 +29,24 @@ class Tools(NamedTuple):
     headers: tuple[Part, ...]
 
     @classmethod
-    def find(cls, binding: str, host: Host) -> Tools:
+    def find(cls, binding: str, host: Host, aten: bool = False) -> Tools:
         if version := settings.jit_toolkit():
             if version == "locked":
                 version = "12.8" if host.driver and host.driver < (13, 0) else "13.0"
             cuda, gcc = locked("cuda", f"cuda-{version}"), locked("host", "gcc-13")
             if gcc.facts["machine"] != host.machine:
                 raise NoCompilerError(f"No toolchain is locked for {host.machine}; install CUDA")
-            return cls(cuda, gcc, "", headers.locked_parts(binding, host))
+            return cls(cuda, gcc, "", headers.locked_parts(binding, host, aten))
         root = _toolkit()
         cxx = _compiler(root)
         prefix = os.path.dirname(os.path.dirname(os.path.realpath(cxx)))
         cuda, gcc = Part("cuda", root, {}), Part("host", prefix, {"glibc": host.glibc})
-        return cls(cuda, gcc, cxx, headers.installed_parts(binding, host))
+        return cls(cuda, gcc, cxx, headers.installed_parts(binding, host, aten))
+
+    @classmethod
+    def for_search(cls, search: Search) -> Tools:
+        kernel = search.request.kernel
+        return cls.find(kernel.binding, search.host, kernel.aten)
 
     @property
     def parts(self) -> tuple[Part, ...]:

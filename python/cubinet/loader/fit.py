@@ -79,7 +79,10 @@ def unmet(requires: dict[str, str], host: Host) -> str | None:
     """Which distribution is absent or too old, if any is."""
     for name, oldest in requires.items():
         installed = host.version_of(name)
-        if installed is None or _older(installed, oldest):
+        if oldest.startswith("=="):
+            if _release(installed or "") != _release(oldest[2:]):
+                return f"needs exactly {name} {oldest[2:]}, and {installed or 'none'} is installed"
+        elif installed is None or _older(installed, oldest):
             return f"needs {name} {oldest} or later, and {installed or 'none'} is installed"
     return None
 

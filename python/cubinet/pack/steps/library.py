@@ -95,6 +95,7 @@ def _add_kernel(
         kernel["supports"],
         kernel["memory_mb"],
         kernel["exclude"],
+        recipe.aten,
     )
 
 

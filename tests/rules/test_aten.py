@@ -1,0 +1,91 @@
+"""Extensions on the full ATen API, against the headers of the torch that the tests run with."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from workspace import Workspace, jit_settings, run_python
+
+pytestmark = pytest.mark.full
+
+FILES = {
+    "torch.json": (Path(__file__).parent / "torch-2.13.json").read_text(),
+    "torch.BUILD": """
+        load("@cubinet//cuda_rules:defs.bzl", "torch_headers")
+        [
+            torch_headers(name = v, root = "files", version = v, visibility = ["//visibility:public"])
+            for v in ["2.13.0", "2.12.0"]
+        ]
+    """,  # noqa: E501
+    "BUILD.bazel": """
+        cuda_module(name = "ops", srcs = ["ops.cpp"], binding = "torch", aten = "@aten//:2.13.0",
+                    params = {"n": [2, 3]}, prebuild = {"n": [2]})
+        cuda_module(name = "ext", srcs = ["ext.cpp"], binding = "pybind11", aten = "@aten//:2.13.0")
+        kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":ops", ":ext"])
+    """,
+    "ops.cpp": """
+        #include <ATen/ops/mul.h>
+        #include <cubinet/params.h>
+        #include <torch/library.h>
+        #include <iostream>
+        at::Tensor scale(const at::Tensor& x) {
+          TORCH_CHECK(x.dim() == 1, "got sizes ", x.sizes(), " of ", x.options());
+          return at::mul(x, cubinet::params::n);
+        }
+        TORCH_LIBRARY(same, m) { m.def("scale(Tensor x) -> Tensor"); }
+        TORCH_LIBRARY_IMPL(same, CPU, m) { m.impl("scale", scale); }
+    """,
+    "ext.cpp": """
+        #include <torch/csrc/utils/pybind.h>
+        PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
+          m.def("negate", [](const at::Tensor& x) { return x.neg(); });
+        }
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def module(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("aten"))
+    workspace.write(FILES)
+    with (workspace.root / "MODULE.bazel").open("a") as file:
+        file.write('packages = use_extension("@cubinet//cuda_rules:extensions.bzl", "packages")\n')
+        file.write('packages.locked(name="aten", lock=":torch.json", build_file=":torch.BUILD")\n')
+        file.write('use_repo(packages, "aten")\n')
+    workspace.build("//:wheels", "--pybind11_pythons={}.{}".format(*sys.version_info))
+    yield workspace
+    workspace.close()
+
+
+def test_prebuilt_and_compiled_variants_share_a_process(module, tmp_path):
+    code = """
+        import cubinet, pytest, torch
+        library, x = cubinet.Library("lib"), torch.ones(1)
+        modules = [library.load("ops", n=n) for n in (2, 3)]
+        with pytest.raises(RuntimeError, match=r"got sizes \\[2, 2\\] of TensorOptions"):
+            modules[0].scale(torch.ones(2, 2))
+        print(*(ops.scale(x).item() for ops in modules), library.load("ext").negate(x).item())
+    """
+    site = module.install("", tmp_path / "site")
+    assert run_python(code, site, **jit_settings(tmp_path, "8.0")) == "2.0 3.0 -1.0"
+
+
+def test_another_torch_is_refused(module, tmp_path):
+    site = module.install("", tmp_path)
+    (site / "torch-2.13.1.dist-info").mkdir()
+    with pytest.raises(AssertionError, match=r"needs exactly torch 2.13.0, and 2.13.1 is"):
+        run_python(
+            "import cubinet; cubinet.Library('lib').load('ext')", site, CUBINET_DISABLE_JIT="1"
+        )
+    output = module.build("@aten//:2.12.0", fails=True).output
+    assert "its headers are those of 2.13.0" in output
+
+
+def test_manylinux_apart_from_torch(module):
+    command = [sys.executable, "-m", "auditwheel", "show", "--json", module.wheels("")["jit_cache"]]
+    report = json.loads(subprocess.check_output(command))
+    assert int(report["sym_tag"].split("_")[2]) <= 28, report
+    assert set(report["external_libs"]) == {"libc10.so", "libtorch_cpu.so", "libtorch_python.so"}
