@@ -6,6 +6,7 @@ import contextlib
 import io
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,6 +34,9 @@ def run(arguments: action.Arguments) -> None:
     output = os.path.abspath(arguments["output"])
     os.environ["SOURCE_DATE_EPOCH"] = _1980
     os.umask(0o022)
+    # Otherwise setuptools warns that it cannot byte-compile, though a wheel has no bytecode.
+    sys.dont_write_bytecode = False
+    sys.pycache_prefix = "/dev/null"
     with enter_copy(arguments["files"]), contextlib.redirect_stdout(io.StringIO()):
         build_meta.build_wheel(output)
 
