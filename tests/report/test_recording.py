@@ -98,6 +98,18 @@ def test_a_failed_build_has_a_report(inside, package, cubinet):
     assert "Bazel exited with 2" in cubinet("report").out
 
 
+def test_a_retry_keeps_the_first_attempt(build, inside, tmp_path):
+    flags = [
+        f"--execution_log_compact_file={tmp_path}/log",
+        f"--build_event_json_file={tmp_path}/b",
+    ]
+    recording = Recording.start(tmp_path, ["build", *flags])
+    build(*flags, text="1")
+    recording.before_retry()
+    assert "0 misses" in build(*flags, text="1").stdout
+    assert "1 miss" in recording.finish(0)
+
+
 def test_a_cache_folder_that_cannot_be_used_costs_only_the_record(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("CUBINET_CACHE_DIR", str(tmp_path / "file"))

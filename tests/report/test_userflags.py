@@ -27,3 +27,9 @@ def test_the_value_is_the_one_that_bazel_takes(tmp_path, rc, words, value):
     (tmp_path / ".bazelrc").write_bytes(rc.encode())
     (tmp_path / "more").write_text("import %workspace%/.bazelrc\nbuild --log=more")
     assert userflags.effective(tmp_path, words.split()).get("log") == value
+
+
+def test_the_files_in_bazelrc_are_read(tmp_path, monkeypatch):
+    (tmp_path / "rc").write_text("build --log=a")
+    monkeypatch.setenv("BAZELRC", str(tmp_path / "rc"))
+    assert userflags.effective(tmp_path, ["build"])["log"] == "a"

@@ -78,7 +78,7 @@ def of_nothing(old: Action, new: Action) -> Cause:
     if not old.key or not new.key:
         return Cause("cache", "none", "was in use for one of the two builds")
     if old.key != new.key:
-        return Cause("cache", "key", "differs in something that Bazel does not log")
+        return Cause("cache", "key", "differs in something that is not recorded")
     return Cause("cache", "entry", "was evicted or never uploaded; its key is the same")
 
 

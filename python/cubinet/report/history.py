@@ -45,9 +45,9 @@ class History:
     def add(self, build: Build, execroot: Path | None) -> None:
         """`execroot` is None for a build that failed before Bazel named its output base."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        text = json.dumps(encode(build), separators=(",", ":"), check_circular=False)
+        text = json.dumps(encode(build), separators=(",", ":"), check_circular=False).encode()
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-            Path(scratch, "build").write_bytes(gzip.compress(text.encode(), compresslevel=1))
+            Path(scratch, "build").write_bytes(gzip.compress(text, compresslevel=1))
             name = f"{time.time_ns():020}-{_tag(execroot) if execroot else 'none'}.json.gz"
             Path(scratch, "build").rename(self.folder / name)
         for file in [self.folder / "gap", *self.files()[KEPT_BUILDS:]]:

@@ -11,6 +11,8 @@ from cubinet.report.graph import FAILED, HIT, RAN, Action, Graph, fingerprint
 
 DIGITS = 16
 """Of a file's digest. They tell two versions apart, and verify nothing."""
+_OPAQUE = ("command", "environment", "platform")
+_BESIDE_PATHS = ("gencode", "source_gencode", "params", "project", "recipe")
 
 
 def read(log: Path, started: float = 0, into: Graph | None = None) -> Graph:
@@ -92,19 +94,27 @@ class _Reader:
     def _arguments(self, spawn: Any) -> list[str]:
         """Only the JSON of cubinet's own steps is kept. All else is reduced to a digest."""
         words = list(spawn.arguments)
-        ours = spawn.mnemonic.startswith("Cuda") and any(w[:8] == b"cubinet." for w in words[:5])
-        kept = [word for word in words if word.startswith(b"{")] if ours else []
-        rest = {
-            "command": "" if ours else fingerprint(b"\0".join(words)),
-            "environment": fingerprint(b"\0".join(spawn.environment)),
-            "platform": fingerprint(spawn.platform),
-        }
-        return [self._value(word) for word in [*kept, json.dumps(rest).encode()]]
+        ours = spawn.mnemonic.startswith("Cuda") and b"\0-m\0cubinet." in b"\0".join(words[:6])
+        names = [self._value(word) for word in words if word[:1] == b"{"] if ours else []
+        rest = (b"" if ours else b"\0".join(words), b"\0".join(spawn.environment), spawn.platform)
+        key = b"\1".join(rest)
+        if key not in self._values:
+            self._values[key] = self._name(dict(zip(_OPAQUE, map(fingerprint, rest), strict=True)))
+        return [*filter(None, names), self._values[key]]
 
     def _value(self, text: bytes) -> str:
-        if (name := self._values.get(text)) is None:
-            self._values[text] = name = fingerprint(text)
-            self.graph.values[name] = json.loads(text.decode(errors="replace"))
+        if text in self._values:
+            return self._values[text]
+        fields = json.loads(text.decode(errors="replace"))
+        if b'"bazel-out/' in text:
+            # Paths would be half of the record, and are among the inputs and outputs anyway.
+            return self._name({name: fields[name] for name in _BESIDE_PATHS if name in fields})
+        self._values[text] = self._name(fields)
+        return self._values[text]
+
+    def _name(self, fields: dict[str, Any]) -> str:
+        name = fingerprint(repr(fields).encode()) if fields else ""
+        self.graph.values[name] = fields
         return name
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
+from cubinet import settings
+
 # For each command that builds, the bazelrc sections that apply to it, weakest first.
 SECTIONS = {
     "build": ["always", "common", "build"],
@@ -62,6 +64,7 @@ def _files(root: Path, words: list[str]) -> list[Path]:
     named = [value for name, value in _pairs(words) if name == "bazelrc"]
     return [
         *(file for switch, file in usual.items() if switch not in words),
+        *map(Path, settings.bazelrc_files()),
         *map(Path, takewhile(lambda value: value != "/dev/null", named)),
     ]
 
