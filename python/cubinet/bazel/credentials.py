@@ -8,6 +8,8 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cubinet.core.errors import InputError
+
 
 @contextmanager
 def helper(host: str, authorization: str) -> Iterator[list[str]]:
@@ -16,14 +18,17 @@ def helper(host: str, authorization: str) -> Iterator[list[str]]:
     The script lives in this process's memory. Only its user can open that, and it goes with the
     process however that ends.
     """
+    if ":" in host or "_" in host or host.endswith("."):
+        raise InputError(
+            f"Bazel cannot keep credentials to the host {host}; name the server by an IPv4 "
+            "address, or by a DNS name without underscores or a final dot"
+        )
     answer = json.dumps({"headers": {"Authorization": [authorization]}})
     descriptor = os.memfd_create("cubinet-credentials")
     try:
         os.write(descriptor, f"#!/bin/sh\nread -r _\nprintf %s {shlex.quote(answer)}\n".encode())
-        # Bazel's scopes are DNS names and IPv4 addresses.
-        scope = "" if ":" in host else f"{host.rstrip('.')}="
         yield [
-            f"--credential_helper={scope}/proc/{os.getpid()}/fd/{descriptor}",
+            f"--credential_helper={host}=/proc/{os.getpid()}/fd/{descriptor}",
             # Bazel's server would otherwise use this build's secret for the next ones too.
             "--credential_helper_cache_duration=1s",
         ]
