@@ -6,6 +6,7 @@ load(
     _KernelInfo = "KernelInfo",
 )
 load("//cuda_rules/private/rules:cc_headers.bzl", _cc_headers = "cc_headers")
+load("//cuda_rules/private/rules:compile_commands.bzl", _compile_commands = "compile_commands")
 load("//cuda_rules/private/rules:cuda_cubins.bzl", _cuda_cubins = "cuda_cubins")
 load("//cuda_rules/private/rules:cuda_library.bzl", _cuda_library = "cuda_library")
 load("//cuda_rules/private/rules:cuda_module.bzl", _cuda_module = "cuda_module")
@@ -13,6 +14,7 @@ load("//cuda_rules/private/rules:kernel_wheels.bzl", _kernel_wheels = "kernel_wh
 load("//cuda_rules/private/rules:torch_headers.bzl", _torch_headers = "torch_headers")
 
 cc_headers = _cc_headers
+compile_commands = _compile_commands
 cuda_cubins = _cuda_cubins
 cuda_library = _cuda_library
 cuda_module = _cuda_module

@@ -15,6 +15,8 @@ _DEVICE = _JOB + ["compile/device.py", "compile/stub.py"]
 _WHEEL = _RECIPE + ["core/manifest.py", "pack/archive.py", "pack/project.py"]
 
 _IMPORTS = {
+    "clangd.steps.describe": _JOB + ["clangd/dialect.py"],
+    "clangd.steps.write": [],
     "compile.steps.cubin": _JOB + ["compile/resources.py"],
     "compile.steps.fatbin": _JOB + ["compile/diagnostics.py", "compile/stub.py"],
     "compile.steps.host": _DEVICE + ["compile/diagnostics.py"],

@@ -1,0 +1,1 @@
+"""Describes the compiles to clangd, as `compile_commands.json`."""

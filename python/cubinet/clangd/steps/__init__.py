@@ -1,0 +1,1 @@
+"""One module for each program that the `compile_commands` rule runs."""
