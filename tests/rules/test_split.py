@@ -35,6 +35,7 @@ def build(workspace, package, name, archs, cuda):
         pytest.param("features.cu", "8.0;10.0;10.0a", "12.8", marks=full),
         pytest.param("features.cu", "compute_80:sm_80,sm_86;12.0f", "12.9", marks=full),
         pytest.param("features.cu", "8.0;10.0f+PTX", "13.2", marks=full),
+        pytest.param("features.cu", "8.0;12.0f", "13.3", marks=full),
     ],
 )
 def test_equals_nvcc(workspace, package, tmp_path, name, archs, cuda):

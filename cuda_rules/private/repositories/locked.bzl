@@ -1,19 +1,14 @@
 """A repository whose `files` folder is a locked part."""
 
+load(":provision.bzl", "PROVISION_ATTRS", "provision")
+
 def _impl(ctx):
-    python = ctx.which("python3")
-    if not python:
-        fail("cubinet installs its tools with python3 (3.10 or later) and pip; put it on PATH")
     ctx.watch(ctx.attr.lock)
     ctx.report_progress("Installing " + ctx.attr.lock.name.rpartition("/")[2].removesuffix(".json"))
 
     # The part itself lies in the user's cache, so a new output base downloads nothing.
-    result = ctx.execute(
-        [python, "-B", "-m", "cubinet.provision", ctx.path(ctx.attr.lock), ctx.path("files")],
-        working_directory = str(ctx.path(ctx.attr._python).dirname),
-        quiet = False,
-        timeout = 3600,
-    )
+    arguments = [ctx.path(ctx.attr.lock), ctx.path("files")]
+    result = provision(ctx, "cubinet.provision", arguments, quiet = False)
     if result.return_code:
         fail("cannot install %s:\n%s" % (ctx.attr.lock, result.stderr))
     ctx.watch(ctx.path("files").realpath)
@@ -23,10 +18,9 @@ def _impl(ctx):
 locked_repository = repository_rule(
     doc = "Installs the conda and PyPI packages of a lock, each checked against its SHA-256.",
     implementation = _impl,
-    attrs = {
+    attrs = PROVISION_ATTRS | {
         "build_file": attr.label(doc = "The repository's BUILD file."),
         "build_text": attr.string(doc = "The same, as text."),
         "lock": attr.label(doc = "The lock.", mandatory = True),
-        "_python": attr.label(default = "//python:BUILD.bazel"),
     },
 )

@@ -1,13 +1,13 @@
 """The command-line flags. Each is parsed once, here, for all targets."""
 
-load("@cubinet_toolchains//:data.bzl", "CUDA_VERSIONS", "PYTHON_VERSIONS")
+load("@cubinet_toolchains//:data.bzl", "COMPILERS", "PYTHON_VERSIONS", "TOOLKITS")
 load("//cuda_rules/private:gencodes.bzl", "parse_gencodes", "toolkit_targets")
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo")
 
 _DEFAULT_ARCHS = "8.0;8.9;9.0a;10.0f;12.0f+PTX"
 
 def _archs_impl(ctx):
-    cuda = ctx.attr.cuda_version[FlagInfo].value
+    cuda = ctx.attr.toolkit[FlagInfo].value
     if ctx.build_setting_value == "default":
         gencodes, _ = parse_gencodes(_DEFAULT_ARCHS)
         return [GencodesInfo(gencodes = [g for g in gencodes if g.target in toolkit_targets(cuda)])]
@@ -20,19 +20,41 @@ archs_flag = rule(
     doc = "A gencode list, or `default` for those of %s that the toolkit has." % _DEFAULT_ARCHS,
     implementation = _archs_impl,
     build_setting = config.string(flag = True),
-    attrs = {"cuda_version": attr.label(doc = "The flag that picks the toolkit.")},
+    attrs = {"toolkit": attr.label(doc = "A `toolkit_version`, since a flag resolves no toolchain.")},
 )
+
+def _choice(value):
+    return [FlagInfo(value = value), config_common.FeatureFlagInfo(value = value)]
+
+def _no_lock(flag, text, choices, kind):
+    remedy = "use %s, or add one with `cubinet lock %s VERSION`" % (", ".join(choices), kind)
+    fail("%s: there is no lock for '%s'; %s" % (flag, text, remedy))
 
 def _cuda_version_impl(ctx):
     text = ctx.build_setting_value.strip().lower()
-    for version in CUDA_VERSIONS:
+    versions = TOOLKITS["x86_64"] | TOOLKITS["aarch64"]
+    for version in versions:
         if text in (version, "cu" + version.replace(".", "")) or text.startswith(version + "."):
-            return [FlagInfo(value = version), config_common.FeatureFlagInfo(value = version)]
-    fail("--cuda_version: there is no lock for '%s'; use %s" % (text, ", ".join(CUDA_VERSIONS)))
+            return _choice(version)
+    return _no_lock("--cuda_version", text, versions, "cuda")
 
 cuda_version_flag = rule(
-    doc = "One of the locked CUDA versions, as `12.8`, `12.8.1` or `cu128`.",
+    doc = "A locked CUDA version, as `12.8`, `12.8.1` or `cu128`; or `local`, for CUDA_HOME.",
     implementation = _cuda_version_impl,
+    build_setting = config.string(flag = True),
+)
+
+def _host_compiler_impl(ctx):
+    text = ctx.build_setting_value.strip().lower()
+    version = text.removeprefix("gcc").removeprefix("g++").lstrip("-_ ")
+    versions = COMPILERS["x86_64"] | COMPILERS["aarch64"]
+    if version == "default" or version in versions:
+        return _choice(version)
+    return _no_lock("--cuda_host_compiler", text, ["gcc-" + v for v in versions], "gcc")
+
+host_compiler_flag = rule(
+    doc = "A locked g++, as `gcc-14` or `14`; or `default`.",
+    implementation = _host_compiler_impl,
     build_setting = config.string(flag = True),
 )
 

@@ -1,6 +1,7 @@
 """The rules with which the generated repositories describe parts and toolchains."""
 
-load("//cuda_rules/private:providers.bzl", "PartsInfo")
+load("//cuda_rules/private:providers.bzl", "FlagInfo", "PartsInfo")
+load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
 load("//cuda_rules/private/actions:index.bzl", "index_tree")
 load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN")
 
@@ -32,6 +33,10 @@ parts = rule(
 
 def _cuda_toolchain_impl(ctx):
     cuda, host = ctx.attr.cuda[PartsInfo].parts[0], ctx.attr.host[PartsInfo].parts[0]
+    machine = host.facts["machine"]
+    if machine not in cuda.facts.get("machines", [machine]):
+        fail("the toolkit at CUDA_HOME has no `targets` folder for %s; " % machine +
+             "install NVIDIA's cross packages into it, or use a locked --cuda_version")
     return [platform_common.ToolchainInfo(
         arguments = json.encode({
             "mounts": {"_cubinet/" + part.name: part.root.path for part in [cuda, host]},
@@ -45,7 +50,7 @@ def _cuda_toolchain_impl(ctx):
         facts = {
             "cuda": cuda.facts["version"],
             "glibc": host.facts["glibc"],
-            "machine": host.facts["machine"],
+            "machine": machine,
         },
         parts = [cuda, host],
         roots = [cuda.root, host.root],
@@ -58,6 +63,15 @@ cuda_toolchain = rule(
         "cuda": attr.label(doc = "The toolkit.", providers = [PartsInfo]),
         "host": attr.label(doc = "The host compiler.", providers = [PartsInfo]),
     },
+)
+
+def _toolkit_version_impl(ctx):
+    return [FlagInfo(value = ctx.toolchains[CUDA_TOOLCHAIN].facts["cuda"])]
+
+toolkit_version = rule(
+    doc = "The CUDA version of the resolved toolchain.",
+    implementation = _toolkit_version_impl,
+    toolchains = [CUDA_TOOLCHAIN],
 )
 
 def _python_toolchain_impl(ctx):

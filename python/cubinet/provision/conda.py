@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import re
 import sys
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from rattler import Channel, Client, Config, package_streaming
 
 from cubinet import settings
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError
+from cubinet.provision.addresses import hide
 from cubinet.provision.lockfile import Lock
 
 _PARALLEL = 6
@@ -35,10 +34,8 @@ async def _unpack_all(lock: Lock, scratch: Path, label: str) -> list[Path]:
             try:
                 await package_streaming.download_to_path(client, f"{channel}/{package}", archive)
             except Exception as error:
-                # The client's own message repeats the address, which may hold a token.
-                cause = re.sub(r"\w+://[^\s)]+", package, str(error))
                 raise CubinetError(
-                    f"cannot download {package} from {urlsplit(channel).hostname}: {cause}\n"
+                    f"cannot download {package} from {lock.channel}: {hide(str(error))}\n"
                     f"Check the network, or set CUBINET_CONDA_CHANNEL to a mirror of {lock.channel}"
                 ) from None
             if (actual := await asyncio.to_thread(keys.digest_file, archive)) != expected:

@@ -31,6 +31,8 @@ def select(lock: Lock, prefix: Path, target: Path) -> None:
             os.link((prefix / path).resolve(), kept)
             if kept.suffix == ".pyc":
                 _trust_bytecode(kept)
+            elif kept.match("targets/sbsa-linux/lib/stubs/*.so"):
+                _mark_as_aarch64(kept)
 
 
 def _trust_bytecode(path: Path) -> None:
@@ -38,6 +40,13 @@ def _trust_bytecode(path: Path) -> None:
     with path.open("r+b") as file:
         file.seek(4)
         file.write((1).to_bytes(12, "little"))
+
+
+def _mark_as_aarch64(stub: Path) -> None:
+    """Sets ELF's `e_machine`. A stub only lends its names to the linker, and never runs."""
+    with stub.open("r+b") as file:
+        file.seek(18)
+        file.write((183).to_bytes(2, "little"))
 
 
 def _matcher(globs: list[str]) -> re.Pattern[str]:

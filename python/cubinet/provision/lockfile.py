@@ -17,12 +17,16 @@ LOCKS = Path(__file__).parent / "locks"
 @dataclass(frozen=True)
 class Lock:
     channel: str = "conda-forge"
+    subdir: str = "linux-64"
+    """The conda platform for which `specs` are solved."""
     specs: list[str] = field(default_factory=list)
-    """What `tools/lock` solves, with dependencies, to fill `conda`."""
+    """What `cubinet lock` solves, with dependencies, to fill `conda`."""
     only: list[str] = field(default_factory=lambda: ["*"])
     """Globs for the names of the solved packages that are worth a download."""
     conda: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each `subdir/name-version-build.conda`."""
+    machine: str = ""
+    """The CPU that the wheels are for. Empty for that of the installing machine."""
     pypi: dict[str, list[str]] = field(default_factory=dict)
     """The SHA-256 of the wheels of each `name==version`. They unpack into `site-packages`."""
     keep: list[str] = field(default_factory=lambda: ["*"])
@@ -43,10 +47,13 @@ class Lock:
             raise FormatError(f"{path} is not a lock ({error!r}); see docs/toolchains.md") from None
 
     def write(self, path: Path) -> None:
+        path.write_text(self.dumps())
+
+    def dumps(self) -> str:
         blank = asdict(Lock())
         fields = {name: value for name, value in asdict(self).items() if value != blank[name]}
         channel = {"channel": self.channel} if self.conda else {}
-        path.write_text(json.dumps({"format": FORMAT, **channel, **fields}, indent=2) + "\n")
+        return json.dumps({"format": FORMAT, **channel, **fields}, indent=2) + "\n"
 
     @property
     def digest(self) -> str:

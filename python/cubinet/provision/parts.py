@@ -54,7 +54,7 @@ def use_installer() -> None:
         print("cubinet: installing the conda client", file=sys.stderr, flush=True)
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".installer") as scratch:
-            pypi.unpack(lock.pypi, Path(scratch, "files"))
+            pypi.unpack(lock, Path(scratch, "files"))
             with contextlib.suppress(OSError):
                 Path(scratch, "files").rename(target)
     if str(target) not in sys.path:
@@ -65,10 +65,24 @@ def _folder(lock_path: Path, lock: Lock) -> Path:
     return settings.cache_dir() / "parts" / f"{lock_path.stem}-{lock.digest[:16]}"
 
 
+def unpack(lock: Lock, scratch: Path, label: str) -> Path:
+    """A folder in `scratch` with every file of a lock's packages. Needs `use_installer`."""
+    from cubinet.provision import conda, layout, pypi
+
+    prefix = scratch / "prefix"
+    prefix.mkdir(parents=True)
+    for package in conda.unpack(lock, scratch, label):
+        layout.merge(package, prefix)
+    if lock.pypi:
+        pypi.unpack(lock, scratch / "wheels" / "site-packages")
+        layout.merge(scratch / "wheels", prefix)
+    return prefix
+
+
 def _install(lock: Lock, label: str, target: Path) -> None:
     from filelock import FileLock
 
-    from cubinet.provision import conda, layout, pypi
+    from cubinet.provision import layout
 
     with FileLock(target.with_name(f".{target.name}.lock")):
         if target.exists():
@@ -76,16 +90,9 @@ def _install(lock: Lock, label: str, target: Path) -> None:
         # The name is fixed, so that the next run clears what an interrupted one left.
         scratch = target.with_name(f".{target.name}.partial")
         shutil.rmtree(scratch, ignore_errors=True)
-        prefix = scratch / "prefix"
-        prefix.mkdir(parents=True)
         print(f"cubinet: installing {label} into {target.parent}", file=sys.stderr, flush=True)
         try:
-            for package in conda.unpack(lock, scratch, label):
-                layout.merge(package, prefix)
-            if lock.pypi:
-                pypi.unpack(lock.pypi, scratch / "wheels" / "site-packages")
-                layout.merge(scratch / "wheels", prefix)
-            layout.select(lock, prefix, scratch / "part")
+            layout.select(lock, unpack(lock, scratch, label), scratch / "part")
             (scratch / "part").rename(target)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Unpacks pinned wheels with pip, so that the user's index, proxy and certificates apply."""
+"""Pins and unpacks wheels with pip, so that the user's index, proxy and certificates apply."""
 
 from __future__ import annotations
 
@@ -6,31 +6,46 @@ import platform
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
+from cubinet.core import keys
 from cubinet.core.errors import CubinetError
+from cubinet.provision.addresses import hide
+from cubinet.provision.lockfile import Lock
+
+# pip takes a --platform tag as it stands, and infers none for an older glibc.
+_LIBCS = [*(f"manylinux_2_{minor}" for minor in range(28, 16, -1)), "manylinux2014"]
 
 
-def unpack(pins: Mapping[str, list[str]], target: Path) -> None:
+def unpack(lock: Lock, target: Path) -> None:
     """Installs each `name==version` into `target`, if its wheel has one of the digests."""
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as requirements:
-        for pin, digests in pins.items():
+        for pin, digests in lock.pypi.items():
             print(pin, *(f"--hash=sha256:{digest}" for digest in digests), file=requirements)
         requirements.flush()
-        # The tags are fixed so that every host gets the same wheel, whatever its own Python.
-        platforms = [f"{libc}_{platform.machine()}" for libc in ("manylinux_2_28", "manylinux2014")]
-        pip = subprocess.run(
-            [
-                *(sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--no-user"),
-                *("--require-hashes", "--only-binary=:all:", "--python-version=3.12"),
-                *(f"--platform={tag}" for tag in platforms),
-                *("--target", target, "--requirement", requirements.name),
-            ],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        options = ["--no-compile", "--no-user", "--require-hashes", f"--target={target}"]
+        _pip("install", [*options, "-r", requirements.name], lock.machine, ", ".join(lock.pypi))
+
+
+def pin(requirement: str, machine: str) -> tuple[str, list[str]]:
+    """The `name==version` and digest of the newest wheel that meets a requirement."""
+    with tempfile.TemporaryDirectory() as folder:
+        _pip("download", [f"--dest={folder}", "--", requirement], machine, requirement)
+        (wheel,) = Path(folder).iterdir()
+        name, version = wheel.name.split("-")[:2]
+        return f"{name.lower().replace('_', '-')}=={version}", [keys.digest_file(wheel)]
+
+
+def _pip(verb: str, arguments: list[str], machine: str, subject: str) -> None:
+    # The tags are fixed so that every host gets the same wheel, whatever its own Python.
+    tags = [f"--platform={libc}_{machine or platform.machine()}" for libc in _LIBCS]
+    options = ["--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.12", *tags]
+    pip = subprocess.run(
+        [sys.executable, "-m", "pip", verb, *options, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
     if pip.returncode:
-        raise CubinetError(f"pip could not install {', '.join(pins)}:\n{pip.stdout}")
+        raise CubinetError(f"pip could not {verb} {subject}:\n{hide(pip.stdout).rstrip()}")

@@ -1,4 +1,4 @@
-"""Fills a lock's `conda` pins from its `specs`."""
+"""Fills in a lock's pins."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import asyncio
 import dataclasses
 from fnmatch import fnmatch
 
-from rattler import GenericVirtualPackage, PackageName, Version, solve
-from rattler.package import BuildString
-
 from cubinet import settings
+from cubinet.core.errors import CubinetError
+from cubinet.provision import parts, pypi
+from cubinet.provision.addresses import hide
 from cubinet.provision.lockfile import Lock
 
 # The oldest host on which the tools must run.
@@ -17,15 +17,48 @@ _HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
 
 
 def pin(lock: Lock) -> Lock:
+    """Solves `specs` anew, and resolves each requirement in `pypi` that has no digest yet."""
+    conda = _solve(lock) if lock.specs else lock.conda
+    wheels = dict(
+        (requirement, digests) if digests else pypi.pin(requirement, lock.machine)
+        for requirement, digests in lock.pypi.items()
+    )
+    return dataclasses.replace(lock, conda=conda, pypi=wheels)
+
+
+def conda_versions(lock: Lock) -> dict[str, str]:
+    """The version of each pinned conda package, by name."""
+    names = (package.partition("/")[2].rsplit("-", 2) for package in lock.conda)
+    return {name: version for name, version, _ in names}
+
+
+def _solve(lock: Lock) -> dict[str, str]:
+    parts.use_installer()
+    from rattler import Client, Config, Gateway, GenericVirtualPackage, PackageName, Version, solve
+    from rattler.package import BuildString
+
     host = [
         GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
         for name, version in _HOST.items()
     ]
-    channel = settings.conda_channel() or lock.channel
-    records = asyncio.run(solve([channel], lock.specs, virtual_packages=host))
-    conda = {
+    client = Client.from_config(Config.load_from_default_locations("cubinet"))
+    solving = solve(
+        [settings.conda_channel() or lock.channel],
+        lock.specs,
+        gateway=Gateway(settings.cache_dir() / "repodata", client=client),
+        platforms=[lock.subdir, "noarch"],  # type: ignore[list-item]
+        virtual_packages=host,
+    )
+    try:
+        records = asyncio.run(solving)
+    except Exception as error:
+        raise CubinetError(
+            f"cannot solve {', '.join(lock.specs)} for {lock.subdir} on {lock.channel}:\n"
+            f"{hide(str(error)).rstrip()}\nAsk for another version, or check the network and "
+            "CUBINET_CONDA_CHANNEL"
+        ) from None
+    return {
         f"{record.subdir}/{record.file_name}": record.sha256.hex()
         for record in sorted(records, key=lambda record: record.file_name)
         if record.sha256 and any(fnmatch(record.name.normalized, glob) for glob in lock.only)
     }
-    return dataclasses.replace(lock, conda=conda)

@@ -1,0 +1,128 @@
+"""`cubinet lock`."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from cubinet.core.errors import InputError
+from cubinet.provision import package_locks, solve, starlark, toolchain_locks
+from cubinet.provision.lockfile import Lock
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("--aarch64", action="store_true", help="also lock it for cross builds")
+    shared.add_argument("--folder", type=Path, help="where to write; `locks` beside MODULE.bazel")
+    shared.add_argument("--force", action="store_true", help="replace files that are there")
+    kinds = parser.add_subparsers(dest="kind", metavar="KIND", required=True)
+    for kind, what, example in [("cuda", "a toolkit", "13.1"), ("gcc", "a host compiler", "14")]:
+        toolchain = kinds.add_parser(kind, parents=[shared], help=what)
+        toolchain.add_argument("version", metavar="VERSION", help=f"such as {example}")
+    for kind, example in [("conda", "nccl=2.29"), ("pypi", "nvidia-nccl-cu13==2.28.9")]:
+        package = kinds.add_parser(
+            kind, parents=[shared], help=f"the headers and libraries of {kind} packages"
+        )
+        package.add_argument("specs", nargs="+", metavar="PACKAGE", help=f"such as {example}")
+        package.add_argument("--name", help="of the repository and its target")
+        package.add_argument(
+            "--requires",
+            metavar="NAME",
+            help="the PyPI package that has the first package's libraries at run time",
+        )
+    update = kinds.add_parser("update", help="solve locks again, and fill in missing digests")
+    update.add_argument("locks", nargs="+", type=Path, metavar="LOCK")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.kind == "update":
+        for path in args.locks:
+            solve.pin(Lock.read(path)).write(path)
+        return 0
+    here = Path.cwd()
+    root = next((at for at in [here, *here.parents] if (at / "MODULE.bazel").exists()), None)
+    if not root:
+        raise InputError("there is no MODULE.bazel here or above; run this inside your project")
+    folder = (args.folder or root / "locks").resolve()
+    if not folder.is_relative_to(root):
+        raise InputError(f"--folder must lie in {root}, where Bazel can read it")
+    package = "/".join(folder.relative_to(root).parts)
+    lock = _toolchain if args.kind in ("cuda", "gcc") else _package
+    files, lines, usage = lock(args, folder, package)
+    if not any((folder / name).exists() for name in ("BUILD", "BUILD.bazel")):
+        files["BUILD.bazel"] = ""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    # Only the lines go to standard output, so that `>> MODULE.bazel` adds them.
+    module = "".join(
+        (root / "MODULE.bazel").read_text("utf-8", "replace").replace("'", '"').split()
+    )
+    missing = [text for text in lines if "".join(text.split()) not in module]
+    advice = "Add the lines below to MODULE.bazel, and" if missing else "Now"
+    print(f"Wrote {', '.join(files)} in {folder}.\n{advice} {usage}", file=sys.stderr)
+    if missing:
+        print("", *missing, sep="\n")
+    return 0
+
+
+_Result = tuple[dict[str, str], list[str], str]
+
+
+def _toolchain(args: argparse.Namespace, folder: Path, package: str) -> _Result:
+    text = args.version.strip().lower()
+    if args.kind == "cuda":
+        match = re.fullmatch(r"(?:cuda-?|cu)?(\d\d)\.?(\d)", text, re.ASCII)
+    else:
+        match = re.fullmatch(r"(?:gcc-?)?(\d\d?)(?:\.(\d))?", text, re.ASCII)
+    if not match:
+        raise InputError(f"{text!r} is no version; write `cuda 13.1`, `gcc 14` or `gcc 14.3`")
+    version = ".".join(filter(None, match.groups()))
+    names = [f"{cpu}{args.kind}-{version}.json" for cpu in ["", "aarch64-"][: 1 + args.aarch64]]
+    _refuse_existing(args, folder, names)
+    if args.kind == "cuda":
+        locks = [toolchain_locks.cuda(version)]
+        locks += [toolchain_locks.cross_cuda(locks[0])] if args.aarch64 else []
+        flag = f"--cuda_version={version}"
+    else:
+        locks = [toolchain_locks.gcc(version, cpu) for cpu in ["x86_64", "aarch64"][: len(names)]]
+        flag = f"--cuda_host_compiler=gcc-{version}"
+    lines = [starlark.toolchain_lines(package, name) for name in names]
+    files = {name: lock.dumps() for name, lock in zip(names, locks, strict=True)}
+    return files, [starlark.use_extension("toolchains"), *lines], f"build with {flag}"
+
+
+def _package(args: argparse.Namespace, folder: Path, package: str) -> _Result:
+    first, *_ = map(package_locks.name_of, args.specs)
+    runtime = args.requires and package_locks.name_of(args.requires)
+    name = (args.name or re.sub(r"\W", "_", first)).strip()
+    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise InputError(f"{name!r} cannot name a repository; pass a --name such as nccl")
+    names = [name, f"{name}_aarch64"][: 1 + args.aarch64]
+    _refuse_existing(args, folder, [n + end for n in names for end in (".json", ".BUILD.bazel")])
+    survey = package_locks.from_pypi if args.kind == "pypi" else package_locks.from_conda
+    native = survey(args.specs, "x86_64")
+    # The loader knows the versions of Python distributions only.
+    versions = native.versions if args.kind == "pypi" and native.libraries else {}
+    if runtime:
+        versions = {runtime: next(iter(native.versions.values()))}
+    requires = {key: ".".join(version.split(".")[:2]) for key, version in versions.items()}
+    cross = args.aarch64 and bool(native.libraries)
+    files = {
+        f"{name}.json": native.lock.dumps(),
+        f"{name}.BUILD.bazel": starlark.build_file(name, native, requires, cross),
+    }
+    if cross:
+        same = [f"{key}=={version}" for key, version in native.versions.items()]
+        files[f"{name}_aarch64.json"] = survey(same, "aarch64").lock.dumps()
+        files[f"{name}_aarch64.BUILD.bazel"] = starlark.CROSS_BUILD_FILE
+    lines = [starlark.package_lines(package, each) for each in names[: 1 + cross]]
+    return files, [starlark.use_extension("packages"), *lines], f'put "@{name}" in `deps`'
+
+
+def _refuse_existing(args: argparse.Namespace, folder: Path, names: list[str]) -> None:
+    for name in names:
+        if (folder / name).exists() and not args.force:
+            raise InputError(f"{folder / name} is there already; pass --force to replace it")

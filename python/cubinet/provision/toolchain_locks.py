@@ -1,0 +1,77 @@
+"""Makes the locks of further toolkits and host compilers, on the pattern of the built-in ones."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from cubinet.core.errors import CubinetError
+from cubinet.core.gencodes import toolkit_targets
+from cubinet.provision import layout, parts, solve
+from cubinet.provision.lockfile import LOCKS, Lock
+
+# What no module can be built without, below the toolkit's folder for its CPU.
+_ESSENTIAL = ("nvvm/bin/cicc", "include/cuda_runtime.h", "lib/libcudart_static.a")
+_NATIVE, _CROSS = "targets/x86_64-linux/", "targets/sbsa-linux/"
+
+
+def cuda(version: str) -> Lock:
+    """The toolkit `version`, such as 13.1."""
+    toolkit_targets(version)
+    pattern = Lock.read(LOCKS / "cuda-13.2.json")
+    includes = ["include", *([] if version.startswith("12.") else ["include/cccl"])]
+    facts = {"version": version, "includes": [_NATIVE + folder for folder in includes]}
+    specs = [f"cuda-version =={version}", *pattern.specs[1:]]
+    return _checked(solve.pin(replace(pattern, specs=specs, facts=facts)), _NATIVE)
+
+
+def cross_cuda(native: Lock) -> Lock:
+    """The same tools and headers, with the aarch64 runtime, where nvcc looks for them."""
+    version = native.facts["version"]
+    twelve = version.startswith("12.")
+    wheel = "nvidia-cuda-runtime-cu12" if twelve else "nvidia-cuda-runtime"
+    libraries = f"site-packages/nvidia/{'cuda_runtime' if twelve else f'cu{version[:2]}'}/lib/"
+    runtime = solve.conda_versions(native)["cuda-cudart-static_linux-64"]
+    lock = replace(
+        native,
+        specs=[],
+        machine="aarch64",
+        pypi={f"{wheel}=={runtime}": []},
+        keep=[*native.keep, f"{libraries}libcudart_static.a", f"{libraries}libcudadevrt.a"],
+        drop=[f"{_NATIVE}lib/*.a"],
+        move={"nvvm/": f"{_CROSS}nvvm/", _NATIVE: _CROSS, libraries: f"{_CROSS}lib/"},
+        facts={
+            "version": version,
+            "machine": "aarch64",
+            "includes": [path.replace(_NATIVE, _CROSS) for path in native.facts["includes"]],
+        },
+    )
+    return _checked(solve.pin(lock), _CROSS)
+
+
+def gcc(version: str, machine: str) -> Lock:
+    """The g++ `version`, such as 14 or 14.3, that runs on x86-64 and compiles for `machine`."""
+    pattern = Lock.read(LOCKS / "gcc-13.json")
+    specs = [f"gxx_impl_linux-64 {version}.*", *pattern.specs[1:]]
+    lock = replace(pattern, specs=specs, conda={})
+    if machine == "aarch64":
+        text = json.dumps(asdict(lock)).replace("x86_64", machine)
+        lock = Lock(**json.loads(text.replace("_linux-64", "_linux-aarch64")))
+        # Here glibc's linker script names the dynamic loader through `lib`, which is a link.
+        sysroot = "aarch64-conda-linux-gnu/sysroot"
+        lock.move[f"{sysroot}/lib64/ld-linux"] = f"{sysroot}/lib/ld-linux"
+    return solve.pin(lock)
+
+
+def _checked(lock: Lock, target: str) -> Lock:
+    label = f"CUDA {lock.facts['version']} for {lock.facts.get('machine', 'x86_64')}"
+    parts.use_installer()
+    with tempfile.TemporaryDirectory(prefix="cubinet-") as scratch:
+        part = Path(scratch, "part")
+        layout.select(lock, parts.unpack(lock, Path(scratch), label), part)
+        for path in _ESSENTIAL:
+            if not (part / target / path).exists():
+                raise CubinetError(f"the packages of {label} have no {path}; use another version")
+    return lock
