@@ -99,6 +99,8 @@ def test_a_failing_mirror_is_not_named(project, monkeypatch, capsys):
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Refuse) as server:
+        # The conda client hangs up after the first refusal.
+        server.handle_error = lambda *_: None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         mirror = f"http://user:hunter2@127.0.0.1:{server.server_port}/t/hunter2/c"
         for name in ("CUBINET_CONDA_CHANNEL", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):

@@ -11,34 +11,33 @@ from cubinet.core.errors import InputError
 from cubinet.provision import package_locks, solve, starlark, toolchain_locks
 from cubinet.provision.lockfile import Lock
 
+_EXAMPLES = (
+    "cuda 13.1; gcc 14; pypi nvidia-nccl-cu13==2.28.9; conda nccl=2.29 cuda-version=13.0; "
+    "update locks/cuda-13.1.json"
+)
+
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    shared = argparse.ArgumentParser(add_help=False)
-    shared.add_argument("--aarch64", action="store_true", help="also lock it for cross builds")
-    shared.add_argument("--folder", type=Path, help="where to write; `locks` beside MODULE.bazel")
-    shared.add_argument("--force", action="store_true", help="replace files that are there")
-    kinds = parser.add_subparsers(dest="kind", metavar="KIND", required=True)
-    for kind, what, example in [("cuda", "a toolkit", "13.1"), ("gcc", "a host compiler", "14")]:
-        toolchain = kinds.add_parser(kind, parents=[shared], help=what)
-        toolchain.add_argument("version", metavar="VERSION", help=f"such as {example}")
-    for kind, example in [("conda", "nccl=2.29"), ("pypi", "nvidia-nccl-cu13==2.28.9")]:
-        package = kinds.add_parser(
-            kind, parents=[shared], help=f"the headers and libraries of {kind} packages"
-        )
-        package.add_argument("specs", nargs="+", metavar="PACKAGE", help=f"such as {example}")
-        package.add_argument("--name", help="of the repository and its target")
-        package.add_argument(
-            "--requires",
-            metavar="NAME",
-            help="the PyPI package that has the first package's libraries at run time",
-        )
-    update = kinds.add_parser("update", help="solve locks again, and fill in missing digests")
-    update.add_argument("locks", nargs="+", type=Path, metavar="LOCK")
+    parser.add_argument("kind", type=str.lower, choices=["cuda", "gcc", "pypi", "conda", "update"])
+    parser.add_argument(
+        "specs", nargs="+", metavar="WHAT", help=f"a version, packages or locks, as in: {_EXAMPLES}"
+    )
+    parser.add_argument("--aarch64", action="store_true", help="also lock it for cross builds")
+    parser.add_argument("--folder", type=Path, help="where to write; `locks` beside MODULE.bazel")
+    parser.add_argument("--force", action="store_true", help="replace files that are there")
+    parser.add_argument("--name", help="of a package's repository and target")
+    parser.add_argument(
+        "--requires",
+        metavar="NAME",
+        help="the PyPI package that has the first package's libraries at run time",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     if args.kind == "update":
-        for path in args.locks:
+        if args.aarch64 or args.folder or args.name or args.requires:
+            raise InputError("`update` takes only the paths of locks")
+        for path in map(Path, args.specs):
             solve.pin(Lock.read(path)).write(path)
         return 0
     here = Path.cwd()
@@ -72,7 +71,9 @@ _Result = tuple[dict[str, str], list[str], str]
 
 
 def _toolchain(args: argparse.Namespace, folder: Path, package: str) -> _Result:
-    text = args.version.strip().lower()
+    if args.name or args.requires:
+        raise InputError("--name and --requires go with `pypi` and `conda` only")
+    text = " ".join(args.specs).strip().lower()
     if args.kind == "cuda":
         match = re.fullmatch(r"(?:cuda-?|cu)?(\d\d)\.?(\d)", text, re.ASCII)
     else:
