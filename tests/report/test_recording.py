@@ -110,6 +110,11 @@ def test_a_retry_keeps_the_first_attempt(build, inside, tmp_path):
     assert "1 miss" in recording.finish(0)
 
 
+def test_an_empty_log_flag_turns_recording_off(tmp_path):
+    recording = Recording.start(tmp_path, ["build", "--execution_log_compact_file="])
+    assert recording.flags == [] and "turns recording off" in recording.finish(0)
+
+
 def test_a_cache_folder_that_cannot_be_used_costs_only_the_record(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("CUBINET_CACHE_DIR", str(tmp_path / "file"))

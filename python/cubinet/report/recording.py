@@ -72,6 +72,8 @@ class Recording:
         given = {name.removeprefix("experimental_"): value for name, value in given.items()}
         if other := next(filter(given.get, _OTHER_LOGS), None):
             raise CubinetError(f"--{other} excludes the log that cubinet reads; use --{_LOG}")
+        if given.get(_LOG) == "":
+            raise CubinetError(f"an empty --{_LOG} turns recording off")
         flags = [rf"--remote_download_regex=.*/_cubinet/.*\.({'|'.join(records.KINDS)})"]
         for name, folder in {_LOG: Path.cwd(), _EVENTS: self._root}.items():
             if value := given.get(name):
