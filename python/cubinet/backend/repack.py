@@ -57,7 +57,7 @@ def write(
         for path, content in itertools.chain(
             ((path, content) for path, content in added if path not in own),
             ((path, source.read(path)) for path in own if path not in changed),
-            changed.items(),
+            ((path, text.encode()) for path, text in changed.items()),
         ):
             info = ZipInfo(path)
             info.external_attr = own[path].external_attr if path in own else 0o100644 << 16

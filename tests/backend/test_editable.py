@@ -1,0 +1,58 @@
+import pytest
+
+from backend.user import files, replace, servers, write
+
+LOAD = "import edited; print(edited.kernels.load('scale', dtype='f32').{}())"
+
+
+@pytest.fixture(scope="module")
+def project(developer):
+    developer.run("cubinet init 'a folder/edited'")
+    root = developer.home / "a folder/edited"
+    replace(root / "BUILD.bazel", '["csrc/scale.cu"]', 'glob(["csrc/**"])')
+    replace(root / "csrc/scale.cu", "<cstdint>\n", '<cstdint>\n#include "answer.h"\n')
+    write(root, {"csrc/answer.h": 'extern "C" int answer() { return 1; }\n'})
+    written = files(root)
+    developer.run("pip install --no-build-isolation --no-deps -e .", root)
+    assert files(root) == written
+    return root
+
+
+@pytest.fixture
+def load(developer, project):
+    def call(function="answer", **options):
+        return developer.run(f'python -c "{LOAD.format(function)}"', **options)
+
+    return call
+
+
+def test_only_an_edit_of_a_kernel_rebuilds(load, project):
+    (project / "csrc/scale.cu").touch()
+    write(project, {"src/edited/more.py": "", "notes.txt": ""})
+    first = load()
+    assert (first.stdout, first.stderr) == ("1\n", "")
+
+    replace(project / "csrc/answer.h", "1", "2")
+    assert "CUBINET_DISABLE_JIT forbids" in load(fails=True, CUBINET_DISABLE_JIT="1").stderr
+    second = load()
+    assert second.stdout == "2\n" and "rebuilding" in second.stderr
+    assert servers(project) == []
+
+    replace(project / "csrc/answer.h", "2", "1")
+    undone = load()
+    assert (undone.stdout, undone.stderr) == ("1\n", "")
+
+
+def test_another_checkout_does_not_get_these_kernels(load, developer):
+    write(developer.home, {"other/edited/__init__.py": "from cubinet import Library"})
+    code = "import edited; edited.Library('edited').load('scale', dtype='f32')"
+    done = developer.run(f'python -c "{code}"', developer.home / "other", fails=True)
+    assert "not a built kernel library" in done.stderr
+
+
+@pytest.mark.full
+def test_a_new_file_joins_its_glob_and_its_error_is_shown(load, project):
+    write(project, {"csrc/new/more.cpp": "int more() { return undeclared; }\n"})
+    message = load(fails=True).stderr
+    assert "CompileError" in message and "csrc/new/more.cpp:1" in message
+    (project / "csrc/new/more.cpp").unlink()
