@@ -2,6 +2,13 @@
 
 PYTHON_TOOLCHAIN = Label("//cuda_rules:python_toolchain_type")
 
+_MEMORY_MB = {"CudaLink": 512, "CudaWheel": 512}
+
+def _resources(memory_mb):
+    # Bazel ignores `resources:` requirements on these actions, and refuses a closure here. It
+    # calls this with the system's name and the number of inputs.
+    return {"linux": {"cpu": 1, "memory": memory_mb}}.get
+
 def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [], lines = None, memory_mb = 0):
     """Declares the action.
 
@@ -23,11 +30,10 @@ def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [
     """
     python = ctx.toolchains[PYTHON_TOOLCHAIN]
     module = "cubinet." + step
-    usage, resources = None, {}
+    usage = None
     if memory_mb:
         usage = ctx.actions.declare_file(outputs[0].basename + ".usage", sibling = outputs[0])
         arguments, outputs = arguments + [{"usage": usage.path}], outputs + [usage]
-        resources = {"resources:cpu:1": "", "resources:memory:%d" % memory_mb: ""}
     encoded = [item if type(item) == "string" else json.encode(item) for item in arguments]
     ctx.actions.run(
         executable = python.interpreter,
@@ -38,7 +44,7 @@ def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [
         tools = tools + [python.files[step]],
         mnemonic = mnemonic,
         progress_message = message,
-        execution_requirements = resources,
+        resource_set = _resources(memory_mb or _MEMORY_MB.get(mnemonic, 256)),
         toolchain = PYTHON_TOOLCHAIN,
     )
     return usage
