@@ -92,7 +92,6 @@ def filled(first):
             first.write(FILES, "lib")
             assert first.reset(server.writer).build_wheels().local
             assert first.leaks() == []
-            server.snapshot = server.contents()
         return servers[kind]
 
     yield get

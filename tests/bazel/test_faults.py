@@ -1,0 +1,94 @@
+"""A cache that misbehaves costs a warning and a local compile, and the wheels are right."""
+
+import re
+
+import pytest
+
+from bazel.servers import free_ports
+
+FULL = pytest.mark.full
+SOME = ["http", pytest.param("grpc", marks=FULL), pytest.param("s3", marks=FULL)]
+
+
+@pytest.fixture
+def survives(runner, expected):
+    def check(*arguments, warning="warning|remote cache error"):
+        build = runner.build_wheels(*arguments)
+        assert re.search(warning, build.output, re.IGNORECASE), build.output
+        assert runner.wheel_bytes() == expected
+        assert runner.leaks() == []
+        return build
+
+    return check
+
+
+@pytest.mark.parametrize("cache", SOME, indirect=True)
+def test_down(cache, runner, survives):
+    (closed,) = map(str, free_ports(1))
+    runner.env |= {k: v.replace(str(cache.proxy.port), closed) for k, v in cache.writer.items()}
+    assert survives(warning="building without it").local
+
+
+@pytest.mark.parametrize("cache", SOME, indirect=True)
+def test_too_slow(cache, runner, survives):
+    cache.proxy.delay = 30
+    runner.env |= {**cache.writer, "CUBINET_REMOTE_TIMEOUT": "1"}
+    assert survives(warning="gave no answer in 1 s").local
+
+
+@FULL
+def test_slow_but_usable(cache, runner, expected):
+    cache.proxy.delay = 0.1
+    runner.env |= cache.writer
+    assert runner.build_wheels().missed == cache.never_serves
+    assert runner.wheel_bytes() == expected
+
+
+@pytest.mark.parametrize("cache", SOME, indirect=True)
+def test_falls_silent_during_the_build(cache, runner, survives):
+    cache.proxy.fail_soon("silent")
+    runner.env |= {**cache.writer, "CUBINET_REMOTE_TIMEOUT": "1"}
+    assert survives(warning="stopped answering").local
+
+
+@pytest.mark.parametrize("cache", SOME, indirect=True)
+def test_goes_away_during_the_build(cache, runner, survives):
+    cache.proxy.fail_soon("gone")
+    runner.env |= cache.writer
+    assert survives().local
+
+
+@pytest.mark.parametrize("cache", SOME, indirect=True)
+def test_refuses_writes(cache, runner, survives):
+    before = cache.contents()
+    runner.env |= cache.refused_writer
+    assert survives("--noremote_accept_cached").local
+    assert {status for _, _, status, _ in cache.writes()} == {"403"}
+    assert cache.contents() == before
+
+
+@pytest.mark.parametrize("cache", SOME, indirect=True)
+@pytest.mark.parametrize("fault", ["evicted", "wrong bytes"])
+def test_loses_blobs_that_the_build_counts_on(cache, fault, runner, survives):
+    runner.env |= {**cache.writer, "CUBINET_REMOTE_READ_ONLY": "1"}
+    build = runner.build_wheels("--remote_download_minimal", target="//lib:k")
+    assert build.missed == cache.never_serves
+    blobs = {p: data for p, data in cache.contents().items() if data[:4] in (b"\x7fELF", b"PK\3\4")}
+    assert len(blobs) >= 6
+    try:
+        for path, data in blobs.items():
+            cache.put(path, None if fault == "evicted" else data[:-1] + bytes([data[-1] ^ 1]))
+        assert "CudaLink" in survives().missed
+    finally:
+        for path, data in blobs.items():
+            cache.put(path, data)
+
+
+@pytest.mark.parametrize("fault", ["evicted", "wrong bytes"])
+def test_a_damaged_disk_cache(fault, warm, survives):
+    for path in warm.disk.glob("cas/*/*"):
+        if (data := path.read_bytes())[:4] in (b"\x7fELF", b"PK\3\4"):
+            path.unlink()
+            if fault == "wrong bytes":
+                path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+    assert survives(warning="").local
