@@ -1,3 +1,11 @@
+import fcntl
+import os
+import re
+import struct
+import subprocess
+import sys
+import termios
+
 import pytest
 
 import cubinet
@@ -67,3 +75,13 @@ def test_the_command(wheels, capsys, monkeypatch):
     for words, message in [("x", "its kernels: k"), ("n=5", "1, 2, 13"), ("n=", "has no value")]:
         status, output = run(words)
         assert status == 2 and message in output
+
+
+def test_a_terminal_gets_a_progress_bar(wheels):
+    wheels.source()
+    ours, theirs = os.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
+    command = [sys.executable, "-m", "cubinet", "prebuild", wheels.package]
+    with open(ours, "rb", buffering=0) as terminal, open(theirs, "wb") as errors:
+        subprocess.run(command, stderr=errors, check=True)
+        assert re.search(rb"cubinet prebuild: +\d+%.*[12]/2", terminal.read(1 << 16))
