@@ -83,9 +83,8 @@ class Recipe:
     def key(self) -> str:
         """Covers neither the toolkit nor gencodes. `keys.variant_key` adds the parameters."""
         fields = asdict(self)
-        for unit in fields["units"]:
-            del unit["supports"]
-        return keys.digest_value([GLUE, fields])
+        fields["units"] = [_stated(unit | {"supports": []}) for unit in fields["units"]]
+        return keys.digest_value([GLUE, _stated(fields)])
 
     def dumps(self) -> str:
         return keys.canonical({"format": FORMAT, **asdict(self)})
@@ -99,3 +98,8 @@ class Recipe:
             return cls(units=[Unit(**unit) for unit in fields.pop("units")], **fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise FormatError(f"the recipe is damaged ({error!r}); reinstall it") from error
+
+
+def _stated(fields: dict[str, Any]) -> dict[str, Any]:
+    """Every default is empty and left out, so a field added later changes no stored wheel's key."""
+    return {name: value for name, value in fields.items() if value}
