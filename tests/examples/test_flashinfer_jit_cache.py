@@ -37,7 +37,6 @@ MODULES = {
             "gen_sampling_module()",
             "gen_norm_module()",
             "gen_rope_module()",
-            "gen_page_module()",
             "gen_act_and_mul_module('gelu_tanh')",
             "gen_spdlog_module()",
             "gen_api_log_stats_module()",
@@ -56,7 +55,7 @@ MODULES = {
             "gen_trtllm_utils_module()",
             "gen_act_and_mul_module('gelu')",
             "gen_cake_deco_fp8_attention_aot_modules('sm_90a')[0]",
-            *(f"cake_tinygemm2_wgmma.aot_specs('sm_90a')[{n}]" for n in (1, 2)),
+            *(f"cake_tinygemm2_wgmma.aot_specs('sm_90a')[{n}]" for n in (1, 2, 3)),
             "gen_xqa_module(torch.float16, torch.float16, 16, 64, 1, False, torch.float16)",
         ],
     ),
@@ -195,26 +194,37 @@ def providers(example, flashinfer):
     return install(example, "sm90a", "wheels", site)
 
 
+@pytest.fixture(scope="module")
+def loaded(providers, flashinfer):
+    """The file that FlashInfer loads for each module, by architecture."""
+    return {
+        arch: flashinfer("load", arch, [*first, *second], providers, FLASHINFER_DISABLE_JIT="1")
+        for arch, (first, second) in MODULES.items()
+    }
+
+
 @pytest.mark.full
-@pytest.mark.parametrize("compare_sass", [True, False])
+def test_flashinfer_loads_25_modules(providers, loaded):
+    assert len(loaded["8.0"] | loaded["9.0a"]) == 25
+    for arch, paths in loaded.items():
+        start = f"{providers}/flashinfer_jit_cache_sm{arch.replace('.', '')}"
+        assert [name for name, path in paths.items() if not str(path).startswith(start)] == []
+    assert any("_sm80_part1/" in path for path in loaded["8.0"].values())
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("arch", MODULES)
-def test_modules_equal_flashinfers_own(providers, flashinfer, arch, compare_sass):
+@pytest.mark.parametrize("compare_sass", [True, False])
+def test_modules_equal_flashinfers_own(loaded, flashinfer, arch, compare_sass):
     calls = MODULES[arch][0 if compare_sass else 1]
-    loaded = flashinfer("load", arch, calls, providers, FLASHINFER_DISABLE_JIT="1")
-    assert len(loaded) == len(calls)
     # Entry points are host code, so their reference can do without machine code.
     flags = {} if compare_sass else {"FLASHINFER_EXTRA_CUDAFLAGS": "-fdevice-syntax-only"}
-    for name, own in flashinfer("ninja", arch, calls, **flags).items():
-        assert loaded[name].startswith(f"{providers}/flashinfer_jit_cache_sm{arch[0]}"), name
-        assert entry_points(loaded[name]) == entry_points(own), name
+    built = flashinfer("ninja", arch, calls, **flags)
+    assert len(built) == len(calls)
+    for name, own in built.items():
+        assert entry_points(loaded[arch][name]) == entry_points(own), name
         if compare_sass:
-            assert sass(loaded[name]) == sass(own) != {}, name
-
-
-@pytest.mark.full
-def test_how_many_modules_and_parts(providers):
-    assert len({path.name for path in providers.rglob("*.so")}) >= 25
-    assert list(providers.glob("flashinfer_jit_cache_sm80_part1/jit_cache/*/*.so"))
+            assert sass(loaded[arch][name]) == sass(own) != {}, name
 
 
 @pytest.mark.parametrize(

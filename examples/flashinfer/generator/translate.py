@@ -14,6 +14,9 @@ from repository import Repository, Unsupported
 Attributes = dict[str, Any]
 
 _LIBRARIES = ["-lcuda", "-lcublas", "-lcublasLt", "-lcurand", "-lnvrtc"]
+# As in FlashInfer's own link. Prefill modules refer to tile sizes that they never instantiate or
+# call, and load only because functions are bound lazily.
+_LINKOPTS = ["-lcuda", "-Wl,-z,undefs"]
 # FlashInfer's Python calls these through ctypes.
 _CUBIN_LOADER = ["FlashInferSetCubinCallback", "FlashInferSetCurrentCubin"]
 _GENCODE = re.compile(r"-gencode=arch=compute_(\d+)(\d[af]?),code=sm_\1\2")
@@ -91,7 +94,7 @@ def module(
         "includes": list(map(path, folders)),
         "copts": common,
         "source_copts": {s: shlex.join(w[len(common) :]) for s, w in copts.items() if w != common},
-        "linkopts": list(dict.fromkeys([*spec["ldflags"], "-lcuda"])),
+        "linkopts": list(dict.fromkeys([*spec["ldflags"], *_LINKOPTS])),
         "exports": _CUBIN_LOADER if any(map(repository.has_cubin_loader, copts)) else [],
         "rdc": spec["rdc"],
     }
