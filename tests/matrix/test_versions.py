@@ -67,6 +67,18 @@ def test_a_cell_without_a_lock(workspace, package, flags, words):
     assert "cubinet lock" in output
 
 
+@pytest.mark.full
+def test_an_architecture_that_the_fixed_list_lacks(workspace, package):
+    rules = """
+        cuda_cubins(name = "wide", src = "k.cu")
+        cuda_cubins(name = "narrow", src = "k.cu", archs = ">=7.0")
+    """
+    workspace.write({"BUILD.bazel": rules, "k.cu": "#include <thrust/version.h>"}, package)
+    workspace.build(f"//{package}:narrow", "--cuda_version=12.9", archs="7.2")
+    build = workspace.build(f"//{package}:wide", "--cuda_version=12.9", archs="7.2", fails=True)
+    assert "lacks compute_72. Narrow its `archs`" in build.output
+
+
 def test_the_matrix_command_builds_every_cell(tmp_path):
     (tmp_path / "bazel").write_text('#!/bin/sh\ncase "$*" in *=12.8*) exit 1;; esac')
     (tmp_path / "bazel").chmod(0o755)

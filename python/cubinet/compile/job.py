@@ -23,6 +23,9 @@ from cubinet.core.keys import Params
 from cubinet.core.recipe import Unit
 
 _GENERATED = "_cubinet/include"
+# The macro that names Thrust's namespace in CCCL 2.8 (CUDA 12.9) fails on a longer list.
+_LONGEST_ARCH_LIST = 15
+_RAREST_ARCHS = (53, 62, 72, 101)
 _BINDING_DEFINES = {
     # Without USE_CUDA the headers do not declare the shims for streams and guards.
     "torch": ["USE_CUDA", "TORCH_TARGET_VERSION=0x020a000000000000"],
@@ -61,6 +64,11 @@ class Job:
 
     def device_plan(self, image: Gencode, ptx: Gencode) -> nvcc.Plan:
         """The plan for one image, with the flags of its gencode."""
+        if not self.unit.true_arch_list and ptx.arch not in self._arch_list():
+            raise InputError(
+                f"CCCL takes a list of at most {_LONGEST_ARCH_LIST} architectures, so that of "
+                f"{self.unit.owner} lacks {ptx}. Narrow its `archs`, or set `true_arch_list = True`"
+            )
         lists = [copts for targets, copts in self.unit.gencode_copts if ptx.target in targets]
         return self.plan({image: ptx}, [flag for copts in lists for flag in copts])
 
@@ -103,11 +111,14 @@ class Job:
         if not word.startswith("-D__CUDA_ARCH_LIST__="):
             return word
         # CUB and Thrust name their namespaces after this list.
-        listed = self.admitted
+        return f"-D__CUDA_ARCH_LIST__={','.join(str(arch * 10) for arch in self._arch_list())}"
+
+    def _arch_list(self) -> list[int]:
         if self.unit.true_arch_list:
-            listed = [Gencode.from_name(name) for name in self.arguments["arch_list"]]
-        archs = sorted({gencode.arch * 10 for gencode in listed})
-        return f"-D__CUDA_ARCH_LIST__={','.join(map(str, archs))}"
+            return sorted({Gencode.from_name(name).arch for name in self.arguments["arch_list"]})
+        archs = {gencode.arch for gencode in self.admitted}
+        rare = [arch for arch in _RAREST_ARCHS if arch in archs]
+        return sorted(archs - set(rare[: max(0, len(archs) - _LONGEST_ARCH_LIST)]))
 
     def _preprocessor_flags(self) -> list[str]:
         unit = self.unit
