@@ -26,7 +26,8 @@ SOURCES = {
     """,
     "tvm_ffi.cpp": """
         #include <tvm/ffi/function.h>
-        TVM_FFI_DLL_EXPORT_TYPED_FUNC(get, [] { return int(char(-1)); });
+        int value() { return char(-1); }
+        TVM_FFI_DLL_EXPORT_TYPED_FUNC(get, value);
     """,
     "torch.cpp": """
         #include <torch/csrc/stable/library.h>

@@ -31,7 +31,7 @@ def build(workspace, package, name, archs, cuda):
         ("features.cu", "8.0;9.0a;12.0f+PTX", "13.0"),
         ("device_wide.cu", "8.0;9.0a", "13.0"),
         pytest.param("features.cu", ALL, "13.0", marks=full),
-        pytest.param("features.cu", "7.0;9.0a+PTX", "12.6", marks=full),
+        pytest.param("features.cu", "7.5;9.0a+PTX", "12.6", marks=full),
         pytest.param("features.cu", "8.0;10.0;10.0a", "12.8", marks=full),
         pytest.param("features.cu", "compute_80:sm_80,sm_86;12.0f", "12.9", marks=full),
         pytest.param("features.cu", "8.0;10.0f+PTX", "13.2", marks=full),

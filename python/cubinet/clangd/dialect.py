@@ -41,12 +41,13 @@ def host_library(verbose: str) -> Iterator[Flag]:
         yield "-stdlib++-isystem" if "/c++" in folder else "-idirafter", folder
 
 
-def language(cuda: str | None) -> list[Flag]:
-    """For C++, or for the host side of CUDA with the toolkit of this version."""
+def language(cuda: bool) -> list[Flag]:
+    """For C++, or for the host side of CUDA."""
     words = ["-Wno-unknown-warning-option", "-xcuda" if cuda else "-xc++"]
     if cuda:
         # clang recognizes NVIDIA's own layout only, so it is told what it would have found there.
         words += ["--cuda-host-only", "-nocudainc", "-nocudalib", "-Wno-unknown-cuda-version"]
-        words += ["-Xclang", f"-target-sdk-version={cuda}"]
         words += ["-include__clang_cuda_runtime_wrapper.h"]
+        # This only picks how `<<<>>>` is called, and a version too new for clang counts as none.
+        words += ["-Xclang", "-target-sdk-version=12.0"]
     return [(word, "") for word in words]

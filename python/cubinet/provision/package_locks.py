@@ -73,7 +73,8 @@ def _survey(lock: Lock, versions: dict[str, str]) -> Package:
     keep = [f"{glob.escape(folder)}*" for folder in sorted(includes)]
     keep += sorted(map(glob.escape, libraries.values()))
     move = dict.fromkeys(sorted(includes), "include/")
-    move |= {path: f"lib/{soname}" for soname, path in sorted(libraries.items())}
+    # The first match wins, and `libx.so` is the start of `libx.so.2`.
+    move |= sorted(((path, f"lib/{soname}") for soname, path in libraries.items()), reverse=True)
     return Package(replace(lock, keep=keep, move=move), versions, bool(includes), sorted(libraries))
 
 

@@ -52,10 +52,11 @@ def _solve(lock: Lock) -> dict[str, str]:
     try:
         records = asyncio.run(solving)
     except Exception as error:
+        # The solver explains every candidate, which can take hundreds of lines.
+        cause = "\n".join(hide(str(error)).splitlines()[:12])
         raise CubinetError(
             f"cannot solve {', '.join(lock.specs)} for {lock.subdir} on {lock.channel}:\n"
-            f"{hide(str(error)).rstrip()}\nAsk for another version, or check the network and "
-            "CUBINET_CONDA_CHANNEL"
+            f"{cause}\nAsk for another version, or check the network and CUBINET_CONDA_CHANNEL"
         ) from None
     return {
         f"{record.subdir}/{record.file_name}": record.sha256.hex()

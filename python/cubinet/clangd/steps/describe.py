@@ -25,7 +25,7 @@ def run(arguments: action.Arguments) -> None:
         command = work.plan()["host-preprocess" if unit.is_cuda else "host-compile"]
         probe = [toolchain.cxx, *toolchain.cxx_flags, "-E", "-v", "-xc++", "-"]
         flags = [
-            *dialect.language(toolchain.version if unit.is_cuda else None),
+            *dialect.language(unit.is_cuda),
             *dialect.from_gcc(command),
             *dialect.host_library(work.mirror.run(probe)),
         ]
