@@ -5,7 +5,7 @@ namespace package.
 """
 
 _CORE = ["core/action.py", "core/errors.py"]
-_RECIPE = ["core/keys.py", "core/recipe.py"]
+_RECIPE = ["core/keys.py", "core/recipe.py", "core/scanned.py"]
 _NVCC = _RECIPE + ["core/gencodes.json", "core/gencodes.py"] + [
     "compile/%s.py" % name
     for name in ["flags", "identity", "mirror", "nvcc", "params", "toolchain"]

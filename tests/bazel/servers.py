@@ -44,8 +44,6 @@ def wait_until(condition, seconds=120):
 class Server:
     """Clients reach it through `proxy`, which passes all through until a test says otherwise."""
 
-    never_serves = frozenset()
-
     def __init__(self):
         self.stack = ExitStack()
         # pytest's folders have names too long for a socket.
@@ -162,9 +160,6 @@ class Http(Server):
 
 
 class Grpc(Server):
-    # casd wants a blob for each folder within an output folder, and Bazel uploads none.
-    never_serves = frozenset({"CudaScan"})
-
     def arguments(self):
         return []
 

@@ -40,7 +40,7 @@ def test_too_slow(cache, runner, survives):
 def test_slow_but_usable(cache, runner, expected):
     cache.proxy.delay = 0.1
     runner.env |= cache.writer
-    assert runner.build_wheels().missed == cache.never_serves
+    assert runner.build_wheels().missed == set()
     assert runner.wheel_bytes() == expected
 
 
@@ -72,7 +72,7 @@ def test_refuses_writes(cache, runner, survives):
 def test_loses_blobs_that_the_build_counts_on(cache, fault, runner, survives):
     runner.env |= {**cache.writer, "CUBINET_REMOTE_READ_ONLY": "1"}
     build = runner.build_wheels("--remote_download_minimal", target="//lib:k")
-    assert build.missed == cache.never_serves
+    assert build.missed == set()
     blobs = {p: data for p, data in cache.contents().items() if data[:4] in (b"\x7fELF", b"PK\3\4")}
     assert len(blobs) >= 6
     try:

@@ -17,8 +17,8 @@ def test_cold_builds_in_two_places_give_the_same_bytes(elsewhere, expected):
 
 def test_a_fork_elsewhere_executes_nothing_and_gets_only_the_wheels(cache, elsewhere, expected):
     build = elsewhere.reset(cache.reader).build_wheels()
-    assert build.remote_hits and build.local == len(cache.never_serves), build.output
-    assert build.missed == cache.never_serves
+    assert build.remote_hits and build.local == 0, build.output
+    assert build.missed == set()
     assert "only reading" in build.output and "WARNING" not in build.output
     assert elsewhere.wheel_bytes() == expected
     assert cache.writes() == []
@@ -30,8 +30,8 @@ def test_a_fork_elsewhere_executes_nothing_and_gets_only_the_wheels(cache, elsew
 @pytest.mark.full
 def test_a_writer_with_an_empty_output_base_executes_nothing(cache, elsewhere, expected):
     build = elsewhere.reset(cache.writer).build_wheels()
-    assert build.remote_hits and build.local == len(cache.never_serves), build.output
-    assert build.missed == cache.never_serves
+    assert build.remote_hits and build.local == 0, build.output
+    assert build.missed == set()
     assert elsewhere.wheel_bytes() == expected
     assert elsewhere.leaks() == []
 

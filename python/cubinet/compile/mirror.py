@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from cubinet.core import scanned
 from cubinet.core.errors import CubinetError
 
 WORK = "_cubinet/work"
@@ -51,11 +52,10 @@ class Mirror:
         return path
 
     def copy_tree(self, tree: str) -> None:
-        paths = (os.path.join(at, name) for at, _, names in os.walk(tree) for name in names)
-        for number, path in enumerate(sorted(paths), start=1):
-            copy = self / os.path.relpath(path, tree)
+        for number, (path, file) in enumerate(scanned.files(tree).items(), start=1):
+            copy = self / path
             os.makedirs(os.path.dirname(copy), exist_ok=True)
-            shutil.copyfile(path, copy)
+            shutil.copyfile(file, copy)
             # gcc's `#pragma once` takes two files with equal text and time to be one.
             os.utime(copy, (number, number))
 

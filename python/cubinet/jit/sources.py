@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cubinet.core import keys, manifest
+from cubinet.core import manifest, scanned
 from cubinet.core.errors import FormatError
 from cubinet.core.manifest import Kernel
 from cubinet.core.recipe import Recipe, Unit
@@ -42,8 +41,8 @@ def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) ->
         mounts.append(
             {at: _vendored(catalog, at, tree, digests) for at, tree in unit.trees.items()}
         )
-        _copy(catalog, unit, Path(trees[-1]))
-        units.append(replace(unit, files=keys.digest_tree(trees[-1])))
+        _copy(catalog, unit, trees[-1])
+        units.append(replace(unit, files=scanned.digests(trees[-1])))
     recipe = replace(shipped, units=units)
     if recipe.key != kernel.recipe:
         raise FormatError(
@@ -56,13 +55,11 @@ def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) ->
     return Sources(recipe, str(folder / "recipe.json"), trees, mounts, embeds, libraries)
 
 
-def _copy(catalog: Catalog, unit: Unit, tree: Path) -> None:
+def _copy(catalog: Catalog, unit: Unit, tree: str) -> None:
     for name, digest in unit.files.items():
         manifest.check_path(name)
         manifest.check_digest(digest)
-        source = files.locate(name, digest, [catalog])
-        (tree / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, tree / name)
+        scanned.add(tree, name, files.locate(name, digest, [catalog]))
 
 
 def _vendored(catalog: Catalog, mount: str, digest: str, digests: Digests) -> str:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
+from cubinet.core import scanned
 from cubinet.report import changes
 from cubinet.report.changes import Cause
 from cubinet.report.graph import FAILED, RAN, Action, Build, Graph, configuration, short
@@ -113,7 +114,7 @@ class _Tracer:
         if name is None:
             return {changes.of_file(short(path), "changed")}
         if self._graph.actions[name].step == "CudaScan":
-            original = path[len(name) + 1 :]
+            original = scanned.path_of(path[len(name) + 1 :])
             return self._rewritten(self._generated.get(original, original), digest, then)
         for graph in self._graphs(then):
             if name in graph.actions and graph.actions[name].outputs.get(path) == digest:
@@ -145,7 +146,7 @@ class _Tracer:
             return {Cause(*pair, change) for pair in pairs if come or pair[0] != "toolchain"}
         if graph.actions[name].step == "CudaScan":
             reach = "is now reached" if come else "is no longer reached"
-            return {changes.of_file(path[len(name) + 1 :], reach)}
+            return {changes.of_file(scanned.path_of(path[len(name) + 1 :]), reach)}
         if not steady or label in steady or changes.toolchain_part(label):
             return set()
         return {Cause("target", label, change)}

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from cubinet.clangd import dialect
 from cubinet.compile import job
-from cubinet.core import action
+from cubinet.core import action, scanned
 
 
 def run(arguments: action.Arguments) -> None:
@@ -39,8 +39,7 @@ def run(arguments: action.Arguments) -> None:
     Path(output, "absent").mkdir(parents=True, exist_ok=True)
     for name in dialect.OPTIONAL_HEADERS:
         Path(output, "absent", name).touch()
-    tree = Path(arguments["tree"])
-    reached = sorted(str(file.relative_to(tree)) for file in tree.rglob("*") if file.is_file())
+    reached = scanned.files(arguments["tree"])
     # In the mirror a generated file lies beside the written ones of its folder.
     beside = {os.path.dirname(path) or "." for path in reached if real[path] != path}
     flags += [("-iquote", folder) for folder in sorted(beside)]

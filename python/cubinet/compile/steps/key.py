@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from cubinet.core import action, keys
+from cubinet.core import action, keys, scanned
 from cubinet.core.recipe import Recipe, Unit
 
 
@@ -20,7 +20,7 @@ def run(arguments: action.Arguments) -> None:
             tree: json.loads(Path(index).read_bytes())["digest"]
             for tree, index in item["indexes"].items()
         }
-        files = keys.digest_tree(item["tree"])
+        files = scanned.digests(item["tree"])
         units.append(Unit(**{**item["unit"], "files": files, "trees": trees}))
     fields = arguments["recipe"]
     embeds = {symbol: keys.digest_file(file) for symbol, file in fields.pop("embeds", {}).items()}

@@ -9,12 +9,11 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from cubinet.compile import job, reach
-from cubinet.core import action
+from cubinet.core import action, scanned
 from cubinet.core.errors import InputError
 from cubinet.core.gencodes import toolkit_targets
 
@@ -50,9 +49,7 @@ def run(arguments: action.Arguments) -> None:
     os.makedirs(arguments["output"], exist_ok=True)
     try:
         for path in reach.closure(unit.source, headers, read, folders, names, defines) & headers:
-            copy = Path(arguments["output"], path)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(real[path], copy)
+            scanned.add(arguments["output"], path, real[path])
     except IsADirectoryError as error:
         raise InputError(f"{error.filename} is a folder; list its files with glob()") from None
 

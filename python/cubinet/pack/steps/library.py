@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from zipfile import ZipFile
 
-from cubinet.core import action, keys, manifest
+from cubinet.core import action, keys, manifest, scanned
 from cubinet.core.errors import InputError
 from cubinet.core.recipe import Recipe
 from cubinet.pack import archive
@@ -81,9 +81,9 @@ def _add_kernel(
 ) -> manifest.Kernel:
     recipe = Recipe.loads(Path(kernel["recipe"]).read_bytes())
     members[f"{manifest.RECIPES}/{kernel['name']}.json"] = Path(kernel["recipe"])
-    for unit, scanned in zip(recipe.units, kernel["sources"], strict=True):
+    for unit, tree in zip(recipe.units, kernel["sources"], strict=True):
         for path, digest in unit.files.items():
-            members[f"{manifest.SOURCES}/{digest}"] = Path(scanned, path)
+            members[f"{manifest.SOURCES}/{digest}"] = Path(scanned.place(tree, path))
         trees.update({digest: root for root, digest in unit.trees.items()})
     for symbol, digest in recipe.embeds.items():
         members[f"{manifest.SOURCES}/{digest}"] = Path(kernel["embeds"][symbol])
