@@ -93,7 +93,13 @@ def test_a_bad_flag_fails_before_any_compile(workspace, package, flags, words):
 
 @pytest.mark.parametrize(
     "cuda",
-    ["13.0", *(pytest.param(v, marks=pytest.mark.full) for v in ("12.6", "12.8", "12.9", "13.2", "13.3"))],
+    [
+        "13.0",
+        *(
+            pytest.param(v, marks=pytest.mark.full)
+            for v in ("12.6", "12.8", "12.9", "13.2", "13.3")
+        ),
+    ],
 )
 def test_the_table_is_what_nvcc_knows(cuda):
     nvcc = parts.builtin(f"cuda-{cuda}")[0] / "bin/nvcc"
