@@ -94,6 +94,8 @@ def test_run_keeps_the_terminal_the_process_and_the_exit_code(runner):
     command = runner.command("run", "//p:tool", "--", "it's", "$HOME", "", "é")
     pid, terminal = pty.fork()
     if not pid:
+        # A shell starts background jobs, these tests too, with SIGINT ignored.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.chdir(runner.root)
         os.execve(command[0], command, runner.env)
     output = b""

@@ -75,6 +75,33 @@ def test_the_kernels_own_tests(site, tmp_path):
     assert " passed" in run_python(code, site)
 
 
+def test_100_000_decode_calls_without_a_gpu(site):
+    """The real operator, loader and plan cache, on CPU tensors. Only the launch does nothing."""
+    code = """
+        import contextlib, random, torch
+        from cubinet_kernels import decode
+
+        torch.cuda.device = lambda _: contextlib.nullcontext()
+        decode.current_stream = lambda: 0
+        decode._multiprocessors = lambda _: 132
+        variant = decode.library.load("decode", dtype="f16", head_dim=128)
+        on_cpu = torch.library.Library(variant.name, "IMPL")
+        on_cpu.impl("paged_decode", lambda *_: None, "CPU")
+        as_cuda = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA)
+
+        random.seed(0)
+        queries = torch.empty(256, 16, 128, dtype=torch.float16)
+        cache = torch.empty(64, 16, 1, 128, dtype=torch.float16)
+        table = torch.empty(256, 64, dtype=torch.int32)
+        for call in range(100_000):
+            q = queries[: random.randint(1, 256), : call // 1000 % 16 + 1]
+            decode._paged_decode.redispatch(as_cuda, q, q, cache, cache, table, table, 1.0)
+        mapped = {line.split()[-1] for line in open("/proc/self/maps") if "/decode/" in line}
+        print(len(mapped), len(decode.decode_plans), decode.decode_plans.capacity)
+    """
+    assert run_python(code, site, CUBINET_DEVICE_ARCH="9.0", CUBINET_DISABLE_JIT="1") == "1 8 8"
+
+
 def test_manylinux(wheels):
     command = [sys.executable, "-m", "auditwheel", "show", "--json", wheels["jit_cache"]]
     report = json.loads(subprocess.check_output(command))
