@@ -12,11 +12,11 @@ _COMMENT_OR_LITERAL = re.compile(
     )""",
     re.DOTALL | re.VERBOSE,
 )
-_INCLUDE = re.compile(
-    r"(?:\#|%:)[ \t]*(?:include_next|include|import|embed)\b[ \t]*([^\n]*)"
-    r"|__has_include(?:_next)?\s*\(\s*(\"[^\"\n]*\"|<[^>\n]*>|[^)\n]*)"
-)
-_DEFINE = re.compile(r"(?:\#|%:)[ \t]*define[ \t]+(\w+)([^\n]*)")
+# Each of these starts with plain text, which `re` finds many times faster than an alternative.
+_DIGRAPH = re.compile(r"%:(?=[ \t]*(?:include|import|embed|define))")
+_INCLUDE = re.compile(r"#[ \t]*(?:include_next|include|import|embed)\b[ \t]*([^\n]*)")
+_PROBE = re.compile(r"__has_include(?:_next)?\s*\(\s*(\"[^\"\n]*\"|<[^>\n]*>|[^)\n]*)")
+_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)([^\n]*)")
 _NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
 
 
@@ -34,9 +34,9 @@ def code(text: bytes) -> str:
 
 def directives(text: bytes, skip_comments: bool = True) -> Directives:
     """Without `skip_comments` this is many times faster, and also reports what comments hold."""
-    source = code(text) if skip_comments else _joined(text)
+    source = _DIGRAPH.sub("#", code(text) if skip_comments else _joined(text))
     return Directives(
-        operands=[(plain or probed).strip() for plain, probed in _INCLUDE.findall(source)],
+        operands=[found.strip() for found in _INCLUDE.findall(source) + _PROBE.findall(source)],
         defines=[(name, value.strip()) for name, value in _DEFINE.findall(source)],
     )
 
