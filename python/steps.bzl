@@ -12,14 +12,16 @@ _NVCC = _RECIPE + ["core/gencodes.json", "core/gencodes.py"] + [
 ]
 _JOB = _NVCC + ["compile/includes.py", "compile/job.py", "compile/reads.py"]
 _DEVICE = _JOB + ["compile/device.py", "compile/stub.py"]
-_WHEEL = _RECIPE + ["core/manifest.py", "pack/archive.py", "pack/project.py"]
+_ARCHIVE = ["core/deflated.py", "pack/archive.py"]
+_WHEEL = _RECIPE + _ARCHIVE + ["core/manifest.py", "pack/project.py"]
 
 _IMPORTS = {
     "clangd.steps.describe": _JOB + ["clangd/dialect.py"],
     "clangd.steps.write": [],
     "compile.steps.cubin": _JOB + ["compile/resources.py"],
     "compile.steps.fatbin": _JOB + ["compile/diagnostics.py", "compile/stub.py"],
-    "compile.steps.host": _DEVICE + ["compile/diagnostics.py"],
+    "compile.steps.front": _JOB + ["compile/front.py"],
+    "compile.steps.host": _DEVICE + ["compile/diagnostics.py", "compile/front.py"],
     "compile.steps.index": ["compile/includes.py", "core/keys.py"],
     "compile.steps.key": _RECIPE,
     "compile.steps.link": _NVCC + [
@@ -31,19 +33,21 @@ _IMPORTS = {
         "compile/glue/torch.cc",
         "compile/linker.py",
         "compile/symbols.py",
+        "core/deflated.py",
     ],
     "compile.steps.ptx": _DEVICE,
     "compile.steps.scan": _JOB + ["compile/reach.py"],
     "compile.steps.torch_version": [],
     "compile.steps.warnings": ["compile/diagnostics.py"],
+    "pack.steps.deflate": ["core/deflated.py", "core/keys.py"],
     "pack.steps.deliver": [],
     "pack.steps.layout": _WHEEL + ["pack/split.py"],
     "pack.steps.library": _WHEEL,
     "pack.steps.metadata": ["pack/steps/project.py"],
-    "pack.steps.mirror": ["pack/archive.py"],
+    "pack.steps.mirror": _ARCHIVE,
     "pack.steps.project": [],
     "pack.steps.provider": _WHEEL + ["pack/split.py"],
-    "pack.steps.unpack": ["pack/archive.py"],
+    "pack.steps.unpack": _ARCHIVE,
 }
 
 STEPS = {

@@ -12,7 +12,7 @@ CudaLibraryInfo = provider(
         "quote_includes": "depset of str: folders searched for quoted includes.",
         "requires": "depset of (str, str): those packages, each with its oldest usable version.",
         "system_includes": "depset of str: folders searched with `-isystem`.",
-        "trees": "depset of struct(root, index): vendored folders, which enter a compile whole.",
+        "trees": "depset of struct(root, index, deflated): vendored folders, which enter a compile whole.",
         "units": "depset of struct(unit, compiled, images): sources that are compiled once for all users.",
     },
 )
@@ -20,8 +20,8 @@ CudaLibraryInfo = provider(
 KernelInfo = provider(
     doc = "A `cuda_module` or `cuda_cubins`, as `kernel_wheels` packs it.",
     fields = {
-        "artifacts": "list of struct(file, wheel, params, gencodes, python): what was compiled. " +
-                     "`wheel` is `jit_cache`, `jit_cache_sm90a` or `cubin`.",
+        "artifacts": "list of struct(file, packed, wheel, params, gencodes, python): what was compiled. " +
+                     "`packed` is what a wheel reads, and `wheel` is `jit_cache`, `jit_cache_sm90a` or `cubin`.",
         "binding": "str: the binding, or empty for bare cubins.",
         "embeds": "dict of str to File: the files that the link embeds, by symbol.",
         "exclude": "list of dict: the combinations of parameters that are no variants.",
@@ -33,7 +33,7 @@ KernelInfo = provider(
         "recipe": "File: the recipe, from which the keys follow.",
         "sources": "list of File: the scanned trees, which the JIT compiles.",
         "supports": "list of str: the targets (`80`, `90a`) that it can be compiled for.",
-        "trees": "list of struct(root, index): the vendored folders that the JIT needs.",
+        "trees": "list of struct(root, index, deflated): the vendored folders that the JIT needs.",
     },
 )
 

@@ -84,7 +84,7 @@ def wheel_artifacts(kernel, wheel, ptx):
     if ptx:
         return [artifact for artifact in kernel.artifacts if artifact.wheel == wheel]
     return [
-        struct(file = a.file, wheel = wheel, params = a.params, gencodes = a.gencodes, python = a.python)
+        struct(packed = a.packed, wheel = wheel, params = a.params, gencodes = a.gencodes, python = a.python)
         for a in kernel.artifacts
         if a.wheel.removesuffix(WITHOUT_PTX) == wheel and all([n.startswith("sm_") for n in a.gencodes])
     ]

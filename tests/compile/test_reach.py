@@ -14,7 +14,9 @@ def reached(source, names=(), defines=(), **texts):
     def read(path):
         return (source if path == "src/k.cu" else texts.get(path[4:-2], "")).encode()
 
-    return sorted(reach.closure("src/k.cu", HEADERS, read, ["inc"], names, defines) - {"src/k.cu"})
+    return sorted(
+        reach.closure(["src/k.cu"], HEADERS, read, ["inc"], names, defines) - {"src/k.cu"}
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,6 +73,11 @@ def test_it_keeps_all_that_gcc_reads(tmp_path, bodies):
     words = gcc.stdout.replace("\\\n", " ").split()[1:]
     read = {str((tmp_path / word).resolve().relative_to(tmp_path)) for word in words}
     found = reach.closure(
-        "src/k.cu", HEADERS, lambda p: (tmp_path / p).read_bytes(), ["inc"], [], [("NEXT", "<a.h>")]
+        ["src/k.cu"],
+        HEADERS,
+        lambda p: (tmp_path / p).read_bytes(),
+        ["inc"],
+        [],
+        [("NEXT", "<a.h>")],
     )
     assert read <= found

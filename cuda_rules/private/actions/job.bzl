@@ -4,7 +4,7 @@ load(":environment.bzl", "CUDA_TOOLCHAIN")
 load(":python.bzl", "run_step")
 
 # Enough for a source with CUB or torch headers. CUTLASS kernels need the `memory_mb` attribute.
-_MEMORY_MB = {"cubin": 512, "fatbin": 0, "host": 1024, "ptx": 1024}
+_MEMORY_MB = {"cubin": 512, "fatbin": 0, "front": 1024, "host": 1024, "ptx": 1024}
 
 def new_job(ctx, unit, variant, gencodes):
     """Bundles the arguments that do not change from step to step.
@@ -39,7 +39,7 @@ def output(ctx, job, name):
     """Declares a file in the job's own folder."""
     return ctx.actions.declare_file(job.folder + name)
 
-def run_job(ctx, job, step, mnemonic, what, arguments, inputs, outputs, environment = None):
+def run_job(ctx, job, step, mnemonic, what, arguments, inputs, outputs, environment = None, tree = None):
     """Declares one of the job's actions.
 
     Args:
@@ -53,11 +53,13 @@ def run_job(ctx, job, step, mnemonic, what, arguments, inputs, outputs, environm
       outputs: list of File.
       environment: for a step that reads the source. Without it the action depends on no source
         or header, so an edit that leaves its inputs unchanged stops before it.
+      tree: the scanned files that such a step gets, if not all of them.
     """
     toolchain = ctx.toolchains[CUDA_TOOLCHAIN]
     if environment:
-        arguments = arguments | {"tree": job.unit.tree.path}
-        inputs = inputs + [job.unit.tree]
+        tree = tree or job.unit.tree
+        arguments = arguments | {"tree": tree.path}
+        inputs = inputs + [tree]
     usage = run_step(
         ctx,
         step = "compile.steps." + step,

@@ -40,7 +40,7 @@ def _modules(ctx, wheels):
                     fail("`layout` puts files of %s and %s at %s. " % (owners[installed], target.label, installed) +
                          "Tell them apart by {name}, {arch}, {wheel}, {python} or a parameter")
                 owners[installed] = target.label
-                modules[wheel][path] = artifact.file
+                modules[wheel][path] = artifact.packed
     return modules
 
 def _pack(ctx, project, wheel, members, requires):

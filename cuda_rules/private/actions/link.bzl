@@ -15,9 +15,10 @@ def link(ctx, name, module, params, objects, fatbins, images):
       images: the PTX gencode of each gencode, for a device link.
 
     Returns:
-      The module.
+      The module, and its deflated copy for wheels.
     """
     output = ctx.actions.declare_file("%s/%s" % (ctx.label.name, name))
+    deflated = ctx.actions.declare_file("_cubinet/%s/deflated/%s.zip" % (ctx.label.name, name))
     lines = argument_lines(ctx)
     lines.add(json.encode({
         "embeds": {symbol: file.path for symbol, file in module.embeds.items()},
@@ -32,11 +33,11 @@ def link(ctx, name, module, params, objects, fatbins, images):
         mnemonic = "CudaLink",
         message = "Linking %{output}",
         arguments = module.environment.arguments + [
-            {"output": output.path, "params": params, "recipe": module.recipe.path},
+            {"deflated": deflated.path, "output": output.path, "params": params, "recipe": module.recipe.path},
         ],
         lines = lines,
         inputs = [module.recipe] + module.embeds.values() + module.libs + [f for f in objects + fatbins if f],
-        outputs = [output],
+        outputs = [output, deflated],
         tools = module.environment.tools,
     )
-    return output
+    return output, deflated

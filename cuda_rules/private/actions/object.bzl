@@ -1,8 +1,9 @@
-"""CudaHost and CudaFatbin: all that the link needs of one source."""
+"""All that the link needs of one source: its host objects and, by CudaFatbin, its fatbins."""
 
 load("//cuda_rules/private:gencodes.bzl", "highest")
 load("//cuda_rules/private:selection.bzl", "image_sets")
 load(":device.bzl", "compile_device")
+load(":host.bzl", "compile_host", "compile_host_only")
 load(":job.bzl", "output", "run_job")
 
 def compile_object(ctx, job, environment, host_environments):
@@ -21,7 +22,7 @@ def compile_object(ctx, job, environment, host_environments):
     if not job.gencodes:
         return struct(objects = (), fatbins = (), records = ())
     if not job.unit.has_device_code:
-        objects = [(tag, _host(ctx, job, tag, env, None)[0]) for tag, env in host_environments.items()]
+        objects = [(tag, compile_host_only(ctx, job, tag, env)) for tag, env in host_environments.items()]
         return struct(objects = tuple(objects), fatbins = (), records = tuple(job.records))
     device = compile_device(ctx, job, environment)
 
@@ -30,7 +31,7 @@ def compile_object(ctx, job, environment, host_environments):
     ctx.actions.symlink(output = stub, target_file = device.stubs[highest(device.stubs)])
     objects, logs = [], {}
     for tag, host_environment in host_environments.items():
-        file, logs["host"] = _host(ctx, job, tag, host_environment, stub)
+        file, logs = compile_host(ctx, job, tag, host_environment, stub)
         objects.append((tag, file))
     fatbins = _fatbins(ctx, job, device, stub, logs | device.logs)
     return struct(
@@ -38,24 +39,6 @@ def compile_object(ctx, job, environment, host_environments):
         fatbins = tuple(fatbins.items()),
         records = tuple(job.records),
     )
-
-def _host(ctx, job, tag, environment, stub):
-    files = {"object": output(ctx, job, "host%s.o" % tag)}
-    if stub:
-        files["log"] = output(ctx, job, "host%s.log" % tag)
-    arguments = {kind: file.path for kind, file in files.items()}
-    run_job(
-        ctx,
-        job,
-        step = "host",
-        mnemonic = "CudaHost",
-        what = "host, Python " + tag if tag else "host",
-        arguments = arguments | ({"stub": stub.path} if stub else {}),
-        inputs = [stub] if stub else [],
-        outputs = files.values(),
-        environment = environment,
-    )
-    return files["object"], files.get("log")
 
 def _fatbins(ctx, job, device, stub, logs):
     wheels = image_sets(job.gencodes)

@@ -76,6 +76,28 @@ def source_members(ctx):
         for file in ctx.files.srcs
     }
 
+def deflate_tree(ctx, root):
+    """Declares CudaDeflate, which only a library wheel asks for.
+
+    Args:
+      ctx: of `cuda_library`.
+      root: the vendored folder.
+
+    Returns:
+      Its files as a wheel holds them.
+    """
+    output = ctx.actions.declare_file("_cubinet/%s/deflated/%s.zip" % (ctx.label.name, package_path(root)))
+    run_step(
+        ctx,
+        step = "pack.steps.deflate",
+        mnemonic = "CudaDeflate",
+        message = "Compressing " + package_path(root),
+        arguments = [{"output": output.path, "root": root.path}],
+        inputs = [root],
+        outputs = [output],
+    )
+    return output
+
 def pack_library(ctx, project, kernels, artifacts, providers):
     """Packs the library wheel. Unless it pins mirrors, it depends on no compile.
 
@@ -90,6 +112,7 @@ def pack_library(ctx, project, kernels, artifacts, providers):
       The wheel's folder.
     """
     members = source_members(ctx)
+    trees = {tree.root.path: tree.deflated for kernel in kernels for tree in kernel.trees}
     lines = argument_lines(ctx)
     lines.add(json.encode({
         "files": _paths(artifacts.files),
@@ -98,8 +121,9 @@ def pack_library(ctx, project, kernels, artifacts, providers):
         "members": _paths(members),
         "mirrors": ctx.attr.mirrors,
         "providers": [wheel.path for wheel in providers],
+        "trees": _paths(trees),
     }))
-    inputs = members.values() + artifacts.files.values() + providers
+    inputs = members.values() + artifacts.files.values() + providers + trees.values()
     for kernel in kernels:
         lines.add(json.encode({"kernels": [{
             "name": kernel.name,
@@ -112,7 +136,6 @@ def pack_library(ctx, project, kernels, artifacts, providers):
             "supports": kernel.supports,
         }]}))
         inputs += [kernel.recipe] + kernel.sources + kernel.embeds.values()
-        inputs += [tree.root for tree in kernel.trees]
     return pack_wheel(ctx, "library", "library", project, lines, inputs)
 
 def pack_provider(ctx, project, wheel, kernels, files, facts):
@@ -136,7 +159,7 @@ def pack_provider(ctx, project, wheel, kernels, files, facts):
         artifacts = wheel_artifacts(kernel, wheel, ctx.attr.ptx)
         lines.add(json.encode({"kernels": [{
             "artifacts": [
-                {"file": a.file.path, "gencodes": a.gencodes, "params": a.params, "python": a.python}
+                {"file": a.packed.path, "gencodes": a.gencodes, "params": a.params, "python": a.python}
                 for a in artifacts
             ],
             "facts": kernel.facts,
@@ -144,7 +167,7 @@ def pack_provider(ctx, project, wheel, kernels, files, facts):
             "recipe": kernel.recipe.path,
             "supports": kernel.supports,
         }]}))
-        inputs += [kernel.recipe] + [artifact.file for artifact in artifacts]
+        inputs += [kernel.recipe] + [artifact.packed for artifact in artifacts]
     return pack_wheel(ctx, "provider", wheel, project, lines, inputs)
 
 def pack_mirror(ctx, providers):

@@ -19,11 +19,15 @@ def scan(ctx, source, fields, headers, trees, environment):
       environment: from `compile_environment`.
 
     Returns:
-      The unit: a struct with its `arguments`, the `tree` of reached files, and what the rules
-      need of its fields.
+      The unit: a struct with its `arguments`, the `tree` of reached files, the `ambient` tree of
+      those that CudaHost may read, and what the rules need of its fields.
     """
     path = mirror_path(source)
     tree = ctx.actions.declare_directory("_cubinet/%s/scan/%s" % (ctx.label.name, path))
+    has_device_code = source.extension == "cu" and not fields["host_only"]
+    outputs = {"output": tree}
+    if has_device_code:
+        outputs["ambient"] = ctx.actions.declare_directory(tree.basename + ".ambient", sibling = tree)
     unit = json.encode({"unit": fields})
     lines = argument_lines(ctx)
     files = depset([source], transitive = [headers])
@@ -34,16 +38,17 @@ def scan(ctx, source, fields, headers, trees, environment):
         step = "compile.steps.scan",
         mnemonic = "CudaScan",
         message = "Scanning " + path,
-        arguments = environment.arguments + [unit, {"indexes": indexes, "output": tree.path}],
+        arguments = environment.arguments + [unit, {"indexes": indexes} | {name: file.path for name, file in outputs.items()}],
         lines = lines,
         inputs = depset(environment.indexes, transitive = [files]),
-        outputs = [tree],
+        outputs = outputs.values(),
         tools = ctx.toolchains[CUDA_TOOLCHAIN].roots,
     )
     return struct(
+        ambient = outputs.get("ambient"),
         arch_defines = tuple([(name, tuple(targets)) for name, targets in fields["arch_defines"].items()]),
         arguments = unit,
-        has_device_code = source.extension == "cu" and not fields["host_only"],
+        has_device_code = has_device_code,
         memory_mb = ctx.attr.memory_mb,
         path = path,
         supports = tuple(fields["supports"]),

@@ -43,7 +43,7 @@ def _impl(ctx):
         job = new_job(ctx, unit, variant, gencodes)
         device = compile_device(ctx, job, environment)
         artifacts += [
-            struct(file = file, wheel = "cubin", params = variant.params, gencodes = [name], python = "")
+            struct(file = file, packed = file, wheel = "cubin", params = variant.params, gencodes = [name], python = "")
             for name, file in device.images.items()
         ]
         records += job.records

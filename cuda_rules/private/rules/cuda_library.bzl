@@ -7,6 +7,7 @@ load("//cuda_rules/private/actions:environment.bzl", "compile_environment")
 load("//cuda_rules/private/actions:index.bzl", "index_tree")
 load("//cuda_rules/private/actions:job.bzl", "new_job")
 load("//cuda_rules/private/actions:object.bzl", "compile_object")
+load("//cuda_rules/private/actions:pack.bzl", "deflate_tree")
 load(
     ":sources.bzl",
     "COMPILE_ATTRS",
@@ -25,7 +26,8 @@ def _tree(ctx, root):
              "list the files of your own repository in `hdrs`, with glob()")
     folders = [package_folder(ctx.label, f) for f in ctx.attr.includes + ctx.attr.system_includes]
     inside = [f[len(root.path) + 1:] or "." for f in folders if (f + "/").startswith(root.path + "/")]
-    return struct(root = root, index = index_tree(ctx, root, package_path(root), inside))
+    index = index_tree(ctx, root, package_path(root), inside)
+    return struct(root = root, index = index, deflated = deflate_tree(ctx, root))
 
 def _impl(ctx):
     trees = [_tree(ctx, root) for root in ctx.files.trees]

@@ -54,7 +54,8 @@ def _link_variant(ctx, module, variant, compiled, python, gencodes):
             images = {image: sources[image] for image in same}
             linked[same] = link(ctx, name, module, variant.params, objects, fatbins, images)
         artifacts.append(struct(
-            file = linked[same],
+            file = linked[same][0],
+            packed = linked[same][1],
             wheel = wheel,
             params = variant.params,
             gencodes = names,

@@ -26,7 +26,7 @@ _GENERATED = "_cubinet/include"
 # The macro that names Thrust's namespace in CCCL 2.8 (CUDA 12.9) fails on a longer list.
 _LONGEST_ARCH_LIST = 15
 _RAREST_ARCHS = (53, 62, 72, 101)
-_BINDING_DEFINES = {
+BINDING_DEFINES = {
     # Without USE_CUDA the headers do not declare the shims for streams and guards.
     "torch": ["USE_CUDA", "TORCH_TARGET_VERSION=0x020a000000000000"],
     "pybind11": ["TORCH_EXTENSION_NAME=cubinet_module"],
@@ -123,7 +123,7 @@ class Job:
     def _preprocessor_flags(self) -> list[str]:
         unit = self.unit
         system = [*unit.system_includes, *self.arguments.get("sdk_includes", [])]
-        own = _ATEN_DEFINES if unit.aten else _BINDING_DEFINES.get(unit.binding, [])
+        own = _ATEN_DEFINES if unit.aten else BINDING_DEFINES.get(unit.binding, [])
         defines = own + unit.defines
         return [
             *(f"-D{define}" for define in defines + self.arguments.get("arch_defines", [])),

@@ -10,14 +10,14 @@ from cubinet.compile import includes
 
 
 def closure(
-    source: str,
+    sources: Collection[str],
     headers: Collection[str],
     read: Callable[[str], bytes],
     folders: Iterable[str],
     names: Iterable[str],
     defines: Iterable[tuple[str, str]],
 ) -> set[str]:
-    """The source, and each of `headers` that it may read.
+    """The sources, and each of `headers` that they may read.
 
     `folders` is the search path, `names` is what else may be included from it (by `-include` or
     by a vendored header), and `defines` are the command line's macros. A name keeps its match in
@@ -27,7 +27,7 @@ def closure(
     macros: dict[str, set[str]] = defaultdict(set)
     computed: set[tuple[str, str]] = set()
     reached: set[str] = set()
-    pending = {source}
+    pending = set(sources)
 
     def want(name: str | None, *beside: str) -> None:
         for folder in (*beside, *search) if name else ():
@@ -61,7 +61,7 @@ def closure(
             for expansion in _expansions(operand, macros):
                 want(expansion, folder)
     if any(None in _expansions(operand, macros) for operand, _ in computed):
-        return {source, *headers}
+        return {*sources, *headers}
     return reached
 
 

@@ -33,16 +33,22 @@ def digest_file(path: str | os.PathLike[str]) -> str:
     return digest.hexdigest()
 
 
-def digest_tree(
-    root: str | os.PathLike[str], digest: Callable[[str], str] = digest_file
-) -> dict[str, str]:
-    """The digest of each file below `root`, by relative path. `digest_value` makes it one."""
+def tree_files(root: str | os.PathLike[str]) -> dict[str, str]:
+    """Each file below `root`, by relative path, in order."""
+    start = len(os.path.join(root, ""))
     paths = (
         os.path.join(folder, name)
         for folder, _, names in os.walk(root, followlinks=True)
         for name in names
     )
-    return {os.path.relpath(path, root): digest(path) for path in sorted(paths)}
+    return {path[start:]: path for path in sorted(paths)}
+
+
+def digest_tree(
+    root: str | os.PathLike[str], digest: Callable[[str], str] = digest_file
+) -> dict[str, str]:
+    """The digest of each file below `root`, by relative path. `digest_value` makes it one."""
+    return {name: digest(path) for name, path in tree_files(root).items()}
 
 
 def variant_key(recipe_key: str, params: Params) -> str:

@@ -15,6 +15,7 @@ from cubinet.jit.sources import Sources
 _OUTPUTS = {
     "ptx": ("ptx", "stub", "log", "facts", "reads"),
     "cubin": ("cubin", "log", "resources"),
+    "front": ("translation", "log", "reads"),
     "host": ("object", "log", "reads"),
     "fatbin": (),
     "link": ("output",),
@@ -75,7 +76,8 @@ class Graph:
             return self._step("host", job), None
         ptx = {gencode: self._ptx(number, gencode) for gencode in gencodes}
         images = {str(gencode): self._image(number, gencode) for gencode in gencodes}
-        highest = ptx[gencodes[-1]]
+        highest, front = ptx[gencodes[-1]], self._step("front", job)
+        halves = {"stub": highest["stub"], "translation": front["translation"]}
         # The fatbin need not wait for the host pass, so `ninja.warnings` reads the logs.
         arguments = self._job(number) | {
             "images": {name: step[step["step"]] for name, step in images.items()},
@@ -86,7 +88,7 @@ class Graph:
         }
         fatbin = join(self.folder, f"{keys.digest_value(arguments)[:16]}.fatbin")
         return (
-            self._step("host", job | {"stub": highest["stub"]}, highest),
+            self._step("host", job | halves, highest, front),
             self._step("fatbin", arguments | {"fatbins": {fatbin: [*images]}}, *images.values()),
         )
 

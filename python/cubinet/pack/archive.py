@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
+from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipInfo
+from zipfile import ZipInfo
 
 from packaging.metadata import Metadata
 from packaging.utils import canonicalize_name
 from wheel.wheelfile import WheelFile
 
+from cubinet.core import deflated
 from cubinet.core.errors import CubinetError
 
-Members = dict[str, bytes | Path]
+File = Path | deflated.Member
+Members = dict[str, bytes | File]
 
 
 class _Wheel(WheelFile):
     def writestr(self, member: str | ZipInfo, data: str | bytes, *_: object) -> None:  # type: ignore[override]
         """Gives every member, RECORD too, one time and one mode."""
-        info = ZipInfo(member if isinstance(member, str) else member.filename)
-        info.external_attr = 0o100644 << 16
-        info.compress_type = ZIP_DEFLATED
-        super().writestr(info, data)
+        name = member if isinstance(member, str) else member.filename
+        super().writestr(deflated.entry(name), data)
+
+    def stream(self, name: str, file: File) -> None:
+        """`WheelFile.write` would read the file whole."""
+        if isinstance(file, Path):
+            digest = deflated.add(self, name, file)
+        else:
+            deflated.copy(self, name, file)
+            digest = file.digest
+        encoded = urlsafe_b64encode(bytes.fromhex(digest)).rstrip(b"=").decode()
+        self._file_hashes[name] = ("sha256", encoded)  # type: ignore[assignment]
+        self._file_sizes[name] = self.getinfo(name).file_size
 
 
 def read(folders: Iterable[str]) -> Iterator[WheelFile]:
@@ -66,7 +78,10 @@ def write(
     }
     with _Wheel(path, "w") as wheel:
         for name, content in sorted(members.items()):
-            wheel.writestr(name, content.read_bytes() if isinstance(content, Path) else content)
+            if isinstance(content, bytes):
+                wheel.writestr(name, content)
+            else:
+                wheel.stream(name, content)
         for name, text in info.items():
             wheel.writestr(f"{stem}.dist-info/{name}", text)
         sizes = [(member.compress_size, member.filename) for member in wheel.infolist()]

@@ -19,7 +19,7 @@ _PER_MEMBER = 256
 
 class Member(NamedTuple):
     name: str
-    file: Path
+    file: archive.File
     record_size: int = 0
     """What it adds to a manifest."""
 
@@ -37,13 +37,13 @@ def parts(
     `header` is what the first holds besides its members.
     """
     limit = project.size_limit_mb << 20
-    room = limit - _PER_WHEEL - _deflated(header)
+    room = limit - _PER_WHEEL - len(zlib.compress(header))
     name = project.provider_metadata(wheel, cuda).name
     extras = [_PER_MEMBER + 3 * len(member.name) + member.record_size for member in members]
     # Most wheels fit even if nothing in them compresses, and are then compressed only once.
-    sizes = [member.file.stat().st_size * 1001 // 1000 for member in members]
+    sizes = [_size(member.file, exact=False) for member in members]
     if sum(sizes) + sum(extras) > room:
-        sizes = [_deflated(member.file.read_bytes()) for member in members]
+        sizes = [_size(member.file, exact=True) for member in members]
     if max(sizes, default=0) > limit:
         named = [(size, member.name) for size, member in zip(sizes, members, strict=True)]
         raise archive.too_large(f"One file of {name}", max(sizes), project.size_limit_mb, named)
@@ -59,5 +59,13 @@ def parts(
     return list(map(Part, metadata, map(slice, starts, [*starts[1:], None])))
 
 
-def _deflated(data: bytes) -> int:
-    return len(zlib.compress(data))
+def _size(file: archive.File, *, exact: bool) -> int:
+    """What the file takes in a wheel, or else a bound that costs nothing."""
+    if not isinstance(file, Path):
+        return file.info.compress_size
+    if not exact:
+        return file.stat().st_size * 1001 // 1000
+    packer = zlib.compressobj()
+    with file.open("rb") as source:
+        blocks = iter(lambda: source.read(1 << 20), b"")
+        return sum(len(packer.compress(block)) for block in blocks) + len(packer.flush())

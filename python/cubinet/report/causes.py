@@ -114,7 +114,7 @@ class _Tracer:
         if name is None:
             return {changes.of_file(short(path), "changed")}
         if self._graph.actions[name].step == "CudaScan":
-            original = scanned.path_of(path[len(name) + 1 :])
+            original = _scanned(name, path)
             return self._rewritten(self._generated.get(original, original), digest, then)
         for graph in self._graphs(then):
             if name in graph.actions and graph.actions[name].outputs.get(path) == digest:
@@ -146,10 +146,15 @@ class _Tracer:
             return {Cause(*pair, change) for pair in pairs if come or pair[0] != "toolchain"}
         if graph.actions[name].step == "CudaScan":
             reach = "is now reached" if come else "is no longer reached"
-            return {changes.of_file(scanned.path_of(path[len(name) + 1 :]), reach)}
+            return {changes.of_file(_scanned(name, path), reach)}
         if not steady or label in steady or changes.toolchain_part(label):
             return set()
         return {Cause("target", label, change)}
+
+
+def _scanned(scan: str, path: str) -> str:
+    """The file that a scan copied to `path`. Both its trees' names begin with the scan's."""
+    return scanned.path_of(path[len(scan) :].partition("/")[2])
 
 
 def _labels(files: dict[str, str], producers: dict[str, str], graph: Graph) -> set[str]:

@@ -90,7 +90,7 @@ function timelineSection(actions) {
     let lane = lanes.findIndex((busyUntil) => busyUntil <= start + 0.002);
     if (lane < 0) lane = lanes.length;
     lanes[lane] = start + seconds;
-    const kind = outcome === "failed" ? outcome : /^Cuda(Ptx|Cubin|Host)$/.test(step) ? step : "other";
+    const kind = outcome === "failed" ? outcome : /^Cuda(Ptx|Cubin|Front|Host)$/.test(step) ? step : "other";
     kinds.add(kind);
     const width = Math.max(seconds - end / 1000, end / 1000);
     const label = draw("title", {}, `${step}, ${outcome}, ${seconds.toFixed(2)} s\n${output}`);

@@ -8,8 +8,8 @@ from typing import Any
 from cubinet.report.graph import FAILED, FRESH, HIT, RAN, Action, Build
 
 _COLUMNS = {HIT: "hits", RAN: "misses", FAILED: "misses", FRESH: "up_to_date"}
-_ORDER = ["Index", "Scan", "Key", "Ptx", "Cubin", "Host", "Fatbin", "Warnings", "Link", "Wheel"]
-_RANK = {f"Cuda{step}": rank for rank, step in enumerate(_ORDER)}
+_ORDER = "Index Scan Key Ptx Cubin Front Host Fatbin Warnings Link Deflate Wheel"
+_RANK = {f"Cuda{step}": rank for rank, step in enumerate(_ORDER.split())}
 UNKNOWN = (
     "Some outputs were up to date from a build that was not recorded, and their actions are left "
     "out. To record them, run `clean` and build again."

@@ -1,15 +1,17 @@
 """CudaHost: one source to an object that has no device code in it.
 
-Arguments: those of `job`, and the output `object`. With device code, also `stub` (of the highest
-gencode) and the output `log`; other sources print their warnings here.
+Arguments: those of `job`, and the output `object`. With device code, also `translation` (from
+CudaFront), `stub` (of the highest gencode) and the output `log`, and `tree` need only hold the
+ambient headers. Other sources print their warnings here.
 """
 
 from __future__ import annotations
 
 import sys
+import zlib
 from pathlib import Path
 
-from cubinet.compile import device, diagnostics, flags, identity, job, nvcc, stub
+from cubinet.compile import device, diagnostics, flags, front, identity, job, nvcc, stub
 from cubinet.compile.mirror import WORK
 from cubinet.core import action
 from cubinet.core.errors import CubinetError
@@ -19,7 +21,7 @@ def run(arguments: action.Arguments) -> None:
     with job.enter(arguments, "host") as work:
         plan = work.plan()
         if work.unit.is_cuda:
-            log = work.read_source(plan["host-preprocess"]) + work.mirror.run(plan["cudafe++"])
+            log = _translate(work, plan)
             name = nvcc.option(plan["cudafe++"], "--stub_file_name")
             symbol = identity.fatbin_symbol(work.module_id)
             work.mirror.write(f"{WORK}/{name}", _stub(work))
@@ -34,6 +36,14 @@ def run(arguments: action.Arguments) -> None:
         Path(arguments["log"]).write_text(log, "utf-8")
     else:
         sys.stderr.write(diagnostics.merge({"host": log}))
+
+
+def _translate(work: job.Job, plan: nvcc.Plan) -> str:
+    if work.unit.host_only:
+        return front.translate(work, plan)
+    text = zlib.decompress(Path(work.arguments["translation"]).read_bytes())
+    front.translation(work, plan).write_bytes(text)
+    return ""
 
 
 def _stub(work: job.Job) -> str:

@@ -2,7 +2,8 @@
 
 Arguments: `toolchain`, `mounts`, `params`, `recipe` (its file), `objects` and `fatbins` (each in
 the order of the recipe's units; "" for none), `images` (each gencode's PTX gencode), `output`, and
-optionally `embeds` (each symbol's file), `libraries` (files) and `library_folders`.
+optionally `embeds` (each symbol's file), `libraries` (files) and `library_folders`,
+and the output `deflated` (the module as wheels hold it).
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from cubinet.compile import device_link, embedding, flags, identity, mirror, par
 from cubinet.compile.linker import MODULE, Linker
 from cubinet.compile.mirror import WORK
 from cubinet.compile.toolchain import Toolchain
-from cubinet.core import action, keys
+from cubinet.core import action, deflated, keys
 from cubinet.core.errors import CubinetError
 from cubinet.core.recipe import Recipe
 
@@ -43,6 +44,8 @@ def run(arguments: action.Arguments) -> None:
         linker.bind(keys.namespace(keys.variant_key(recipe.key, values)))
         sys.stderr.write(linker.run())
         work.take(MODULE, arguments["output"])
+    if "deflated" in arguments:
+        deflated.write(arguments["deflated"], {"module": arguments["output"]})
 
 
 def _add_units(linker: Linker, arguments: action.Arguments, values: keys.Params) -> None:

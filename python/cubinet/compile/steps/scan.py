@@ -1,7 +1,8 @@
 """CudaScan: copies a source and the first-party headers that it may reach into a tree.
 
 Arguments: those of `job`, `headers` (each mirror path with its real one, the source's too),
-`indexes` (from CudaIndex) and `output`.
+`indexes` (from CudaIndex) and `output`. A source with device code has a second tree, `ambient`:
+the headers that a compile may read without the source, by `-include` or in place of a system one.
 """
 
 from __future__ import annotations
@@ -46,10 +47,14 @@ def run(arguments: action.Arguments) -> None:
     def read(path: str) -> bytes:
         return Path(real[path]).read_bytes()
 
-    os.makedirs(arguments["output"], exist_ok=True)
+    trees = {arguments["output"]: [unit.source]}
+    if "ambient" in arguments:
+        trees[arguments["ambient"]] = []
     try:
-        for path in reach.closure(unit.source, headers, read, folders, names, defines) & headers:
-            scanned.add(arguments["output"], path, real[path])
+        for tree, sources in trees.items():
+            os.makedirs(tree, exist_ok=True)
+            for path in reach.closure(sources, headers, read, folders, names, defines) & headers:
+                scanned.add(tree, path, real[path])
     except IsADirectoryError as error:
         raise InputError(f"{error.filename} is a folder; list its files with glob()") from None
 

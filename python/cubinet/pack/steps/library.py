@@ -2,8 +2,9 @@
 
 Arguments: `project`, `members` (each path in the wheel with its file), `files` (plain files, by
 name), `listing` (third-party files, each with its SHA-256 and address), `kernels` (each with
-`name`, `embeds`, `exclude`, `memory_mb`, `params`, `recipe`, `sources` and `supports`), `mirrors`,
-`providers` (the wheels that the mirrors hold) and `output`.
+`name`, `embeds`, `exclude`, `memory_mb`, `params`, `recipe`, `sources` and `supports`), `trees`
+(each vendored tree's deflated file), `mirrors`, `providers` (the wheels that the mirrors hold) and
+`output`.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from zipfile import ZipFile
 
-from cubinet.core import action, keys, manifest, scanned
+from cubinet.core import action, deflated, keys, manifest, scanned
 from cubinet.core.errors import InputError
 from cubinet.core.recipe import Recipe
 from cubinet.pack import archive
@@ -38,8 +39,8 @@ def run(arguments: action.Arguments) -> None:
         _add_kernel(kernel, own, trees) for kernel in arguments["kernels"]
     ]
     for digest, root in trees.items():
-        for path in keys.digest_tree(root):
-            own[f"{manifest.TREES}/{digest}/{path}"] = Path(root, path)
+        for path, member in deflated.read(arguments["trees"][root]).items():
+            own[f"{manifest.TREES}/{digest}/{path}"] = member
     files = {name: [keys.digest_file(file)] for name, file in arguments["files"].items()}
     records += [
         manifest.File(n, *rest) for n, rest in sorted((files | arguments["listing"]).items())

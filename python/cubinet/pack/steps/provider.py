@@ -2,7 +2,7 @@
 
 Arguments: `project`, `wheel` (`jit_cache`, `jit_cache_sm90a` or `cubin`), `facts` (the
 toolchain's), `files` (plain files, by name), `kernels` (each with `name`, `recipe`, `supports`,
-`facts` and `artifacts`) and `output`.
+`facts` and `artifacts`, of which modules come deflated) and `output`.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cubinet.core import action, keys, manifest
+from cubinet.core import action, deflated, keys, manifest
 from cubinet.core.recipe import Recipe
 from cubinet.pack import archive, split
 from cubinet.pack.project import Project
@@ -22,7 +22,9 @@ def run(arguments: action.Arguments) -> None:
     facts = arguments["facts"]
     wheel = arguments["wheel"]
     entries = [entry for kernel in arguments["kernels"] for entry in _entries(kernel, facts)]
-    entries += [_entry(f"files/{name}", file) for name, file in sorted(arguments["files"].items())]
+    entries += [
+        _entry(f"files/{name}", Path(at)) for name, at in sorted(arguments["files"].items())
+    ]
     left_out = {
         kernel["name"]: "none of its variants was prebuilt for this wheel's gencodes; it "
         f"supports sm_{', sm_'.join(kernel['supports'])}"
@@ -56,18 +58,21 @@ def run(arguments: action.Arguments) -> None:
 
 def _entries(
     kernel: dict[str, Any], facts: dict[str, str]
-) -> Iterator[tuple[manifest.Artifact, Path]]:
+) -> Iterator[tuple[manifest.Artifact, archive.File]]:
     recipe = Recipe.loads(Path(kernel["recipe"]).read_bytes())
     recipe_key = recipe.key
     for artifact in kernel["artifacts"]:
         key = keys.variant_key(recipe_key, artifact["params"])
+        file: archive.File
         if recipe.binding:
-            tag = artifact["python"] and f".cp{artifact['python'].replace('.', '')}"
+            file = deflated.only(artifact["file"])
+            ending = (artifact["python"] and f".cp{artifact['python'].replace('.', '')}") + ".so"
         else:
-            tag = f".{artifact['gencodes'][0]}"
+            file = Path(artifact["file"])
+            ending = f".{artifact['gencodes'][0]}{file.suffix}"
         yield _entry(
-            f"kernels/{kernel['name']}/{key[:16]}{tag}{Path(artifact['file']).suffix}",
-            artifact["file"],
+            f"kernels/{kernel['name']}/{key[:16]}{ending}",
+            file,
             key=key,
             kernel=kernel["name"],
             params=artifact["params"],
@@ -80,9 +85,12 @@ def _entries(
         )
 
 
-def _entry(path: str, file: str, **fields: Any) -> tuple[manifest.Artifact, Path]:
-    size = Path(file).stat().st_size
-    return manifest.Artifact(path, keys.digest_file(file), size, **fields), Path(file)
+def _entry(path: str, file: archive.File, **fields: Any) -> tuple[manifest.Artifact, archive.File]:
+    if isinstance(file, Path):
+        digest, size = keys.digest_file(file), file.stat().st_size
+    else:
+        digest, size = file.digest, file.info.file_size
+    return manifest.Artifact(path, digest, size, **fields), file
 
 
 if __name__ == "__main__":
