@@ -19,7 +19,7 @@ from cubinet.core.errors import CubinetError
 
 def run(arguments: action.Arguments) -> None:
     with job.enter(arguments, "host") as work:
-        plan = work.plan()
+        plan, log = work.plan(), ""
         if work.unit.is_cuda:
             log = _translate(work, plan)
             name = nvcc.option(plan["cudafe++"], "--stub_file_name")
@@ -28,9 +28,7 @@ def run(arguments: action.Arguments) -> None:
             fatbin = nvcc.option(plan["cicc"], "--include_file_name")
             relocatable_id = work.module_id if flags.relocatable(work.unit.copts) else None
             work.mirror.write(f"{WORK}/{fatbin}", stub.fatbin_reference(symbol, relocatable_id))
-            log += work.mirror.run(plan["host-compile"])
-        else:
-            log = work.read_source(plan["host-compile"])
+        log += work.read_source(plan["host-compile"])
         work.mirror.take(nvcc.OBJECT, arguments["object"])
     if work.unit.has_device_code:
         Path(arguments["log"]).write_text(log, "utf-8")
