@@ -15,17 +15,22 @@ from benchmarks.sidebyside.corpus import Corpus
 from benchmarks.sidebyside.measure import Command, Sample
 from benchmarks.sidebyside.scenarios import runs
 
-TITLES = {"first-load": "JIT: first load", "second-load": "JIT: load in a second process"}
+TITLES = {
+    "first-load": "JIT: first load",
+    "second-load": "JIT: load in a second process",
+    "bare-load": "JIT: the same, without the import",
+}
 Loads = Iterator[tuple[str, str, list[Sample]]]
 """Scenario, contender and samples."""
 
-# Imports are outside the timer. torch.utils.cpp_extension's takes longer than its second load.
+# `before` is what the process needs in any case, and `imports` what it needs only for the load.
 _TIMED = """
-import time
-{imports}
+import time, {before}
 start = time.perf_counter()
+{imports}
+call = time.perf_counter()
 {load}
-print(time.perf_counter() - start)
+print(time.perf_counter() - start, time.perf_counter() - call)
 """
 _TORCH = """
 import os, torch.utils.cpp_extension as extension
@@ -71,7 +76,9 @@ def against_torch(folder: Path, corpus: Corpus, once: bool) -> Loads:
             ],
             "is_python_module": binding.name == "usual.cpp",
         }
-        code = _TIMED.format(imports=_TORCH, load=f"extension.load(**{arguments!r})")
+        code = _TIMED.format(
+            before="torch", imports=_TORCH, load=f"extension.load(**{arguments!r})"
+        )
         yield from _time(name, Command([sys.executable, "-c", code], folder, environment), once)
 
 
@@ -83,7 +90,9 @@ def against_flashinfer(folder: Path, corpus: Corpus, once: bool) -> Loads:
         "PYTHONPATH": str(toolchain.flashinfer()),
     }
     code = _TIMED.format(
-        imports="from flashinfer import aot", load="aot.gen_cascade_module().build_and_load()"
+        before="flashinfer.aot",
+        imports="",
+        load="flashinfer.aot.gen_cascade_module().build_and_load()",
     )
     command = Command([toolchain.flashinfer_python(), "-Bc", code], folder, environment)
     yield from _time("FlashInfer", command, once)
@@ -106,7 +115,7 @@ def _ours(folder: Path, corpus: Corpus, package: str, kernel: str, uses: str, on
         "PYTHONPATH": f"{folder / 'site'}:{toolchain.CHECKOUT / 'python'}",
     }
     load = f"cubinet.Library({package!r}).load({kernel!r})"
-    code = _TIMED.format(imports=f"import {uses}, cubinet", load=load)
+    code = _TIMED.format(before=uses, imports="import cubinet", load=load)
     yield from _time("cubinet", Command([sys.executable, "-c", code], folder, environment), once)
 
 
@@ -114,14 +123,14 @@ def _time(name: str, command: Command, once: bool) -> Loads:
     with tempfile.TemporaryDirectory(dir=command.folder) as home:
         environment = {**command.environment, "HOME": home, "CUBINET_CACHE_DIR": f"{home}/store"}
 
-        def sample(*, first: bool) -> Sample:
-            if first:
+        def sample(scenario: str) -> Sample:
+            if scenario == "first-load":
                 shutil.rmtree(home)
                 toolchain.new_store(Path(home, "store"))
             output = Command(command.words, command.folder, environment).run()
-            return Sample(seconds=float(output.split()[-1]))
+            return Sample(seconds=float(output.split()[-1 if scenario == "bare-load" else -2]))
 
-        for scenario, first in zip(TITLES, (True, False), strict=True):
-            samples = [sample(first=first)]
+        for scenario in TITLES:
+            samples = [sample(scenario)]
             more = 0 if once else runs(samples[0].seconds) - 1
-            yield scenario, name, samples + [sample(first=first) for _ in range(more)]
+            yield scenario, name, samples + [sample(scenario) for _ in range(more)]

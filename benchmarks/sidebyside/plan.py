@@ -12,7 +12,6 @@ from benchmarks.sidebyside.corpus import Corpus
 from benchmarks.sidebyside.scenarios import TITLES
 
 GROWTH = "growth"
-_CACHED = ("cold", "warm", "unreached-header")
 
 
 @dataclass(frozen=True)
@@ -27,12 +26,14 @@ def _generated(size: int, *gencodes: str) -> Callable[[Path], Corpus]:
     return lambda root: generated.library(root, size, list(gencodes))
 
 
-_SCALE = (*_CACHED, "no-change", "edit-kernel", GROWTH)
+_SCALE = ("cold", "warm", "no-change", "edit-kernel", GROWTH)
 FULL = {
     "flashinfer": Entry(real.flashinfer, jit=loads.against_flashinfer),
     "kernels": Entry(real.kernels, jit=loads.against_torch),
-    "attention": Entry(real.attention, (*_CACHED, "add-gencode", "cached-gencode", "edit-kernel")),
-    "generated-50": Entry(_generated(50, "9.0a"), _SCALE),
+    "attention": Entry(
+        real.attention, ("cold", "warm", "add-gencode", "cached-gencode", "edit-kernel")
+    ),
+    "generated-50": Entry(_generated(50, "9.0a"), (*_SCALE, "unreached-header")),
     # Filling a cache takes minutes here, and ccache is the peer to beat at 50.
     "generated-500": Entry(_generated(500, "9.0a"), _SCALE, ("cubinet", "ccache")),
 }

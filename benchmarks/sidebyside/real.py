@@ -27,7 +27,6 @@ use_repo(packages, "vendored")
 """
 _UNREACHED = "include/flashinfer/sampling.cuh"
 _ATTENTION = {
-    "decode_bf16": r"batch_decode_.*_q_bf16_dtype_kv_bf16_.*_qk_128_",
     "decode_e4m3": r"batch_decode_.*_q_f16_dtype_kv_e4m3_.*_qk_64_",
     "mla": r"batch_mla_attention_dtype_q_bf16_",
 }

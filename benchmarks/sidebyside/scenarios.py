@@ -40,9 +40,9 @@ class Result:
     """Without a cache the command is the cold one, and that measurement stands for it."""
 
 
-def runs(seconds: float) -> int:
+def runs(seconds: float, longest: float = 10) -> int:
     """How often to run a row, given how long its first run took."""
-    return 5 if seconds < 3 else 3 if seconds < 20 else 1
+    return 5 if seconds < 3 else 3 if seconds < longest else 1
 
 
 class Session:
@@ -76,7 +76,7 @@ class Session:
             if scenario == "unreached-header":
                 contender.corpus.edit_unreached_header(number)
 
-        result = self._repeat(wheels, prepare)
+        result = self._repeat(wheels, prepare, 30 if scenario == "warm" else 10)
         self._live = scenario == "cached-gencode"
         return result
 
@@ -104,10 +104,14 @@ class Session:
         first = 10 * list(EDITS).index(scenario)
         return self._repeat(self._one, lambda n: EDITS[scenario][1](contender.corpus, first + n))
 
-    def _repeat(self, wheels: Wheels, prepare: Callable[[int], None]) -> Result:
+    def _repeat(
+        self, wheels: Wheels, prepare: Callable[[int], None], longest: float = 10
+    ) -> Result:
         result = Result()
         samples = result.samples
-        while not samples or len(samples) < (1 if self._once else runs(samples[0].seconds)):
+        while not samples or len(samples) < (
+            1 if self._once else runs(samples[0].seconds, longest)
+        ):
             prepare(len(samples) + 1)
             samples.append(self._contender.build(wheels))
             if len(samples) == 1:

@@ -75,3 +75,7 @@ jobs:
           name: wheels-${{ matrix.cuda }}-${{ matrix.cpu }}
           path: bazel-bin/**/*.whl
           if-no-files-found: error
+
+      # Its JVM then leaves an archive among the toolchains, from which later jobs start sooner.
+      - name: Stop Bazel
+        run: cubinet bazel shutdown

@@ -4,9 +4,6 @@ load("//cuda_rules/private:paths.bzl", "mirror_path")
 load(":environment.bzl", "CUDA_TOOLCHAIN")
 load(":python.bzl", "argument_lines", "run_step")
 
-def _header_line(file):
-    return json.encode({"headers": {mirror_path(file): file.path}})
-
 def scan(ctx, source, fields, headers, trees, environment):
     """Scans one source. The result serves every variant and gencode.
 
@@ -31,7 +28,9 @@ def scan(ctx, source, fields, headers, trees, environment):
     unit = json.encode({"unit": fields})
     lines = argument_lines(ctx)
     files = depset([source], transitive = [headers])
-    lines.add_all(files, map_each = _header_line)
+
+    # Not `map_each`, which runs Starlark for every header of every source, on a cache hit too.
+    lines.add_all(files, format_each = "+%s")
     indexes = [index.path for index in environment.indexes]
     run_step(
         ctx,

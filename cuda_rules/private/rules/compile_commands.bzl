@@ -14,8 +14,8 @@ _DescribedInfo = provider(
 
 _EDGES = ["deps", "kernels"]
 
-def _arguments(action):
-    return [word for word in action.argv if word.startswith("{")]
+def _arguments(action, starts = "{"):
+    return [word for word in action.argv if word.startswith(starts)]
 
 def _variant(target, tree):
     """The parameters and macros of the first compile that reads a scan's tree."""
@@ -32,7 +32,7 @@ def _describe(ctx, target, scan):
     folder = ctx.actions.declare_directory("_cubinet/%s/clangd/%s" % (ctx.label.name, name))
     own = {"generated": ctx.bin_dir.path, "output": folder.path, "tree": tree.path}
     lines = argument_lines(ctx)
-    lines.add_all(_arguments(scan) + [json.encode(_variant(target, tree) | own)])
+    lines.add_all(_arguments(scan, ("{", "+")) + [json.encode(_variant(target, tree) | own)])
     run_step(
         ctx,
         step = "clangd.steps.describe",

@@ -29,6 +29,9 @@ def command() -> list[str]:
         str(prefix / "bin/bazel-real"),
         f"--install_base={install_base.parent}",
         f"--server_javabase={prefix / 'lib/jvm'}",
+        # The JVM leaves its parsed classes there when it exits, and starts sooner from then on.
+        "--host_jvm_args=-XX:+AutoCreateSharedArchive",
+        f"--host_jvm_args=-XX:SharedArchiveFile={prefix / 'classes.jsa'}",
         f"--output_user_root={settings.cache_dir() / 'bazel'}",
     ]
 

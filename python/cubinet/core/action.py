@@ -15,12 +15,17 @@ Arguments = dict[str, Any]
 
 
 def merge(lines: Iterable[str]) -> Arguments:
-    """Each line is a JSON object, or `@FILE` with more lines. Lists and objects accumulate."""
+    """Each line is a JSON object, `+PATH` for the list `paths`, or `@FILE` with more lines.
+
+    Lists and objects accumulate.
+    """
     merged: Arguments = {}
     for line in lines:
         if line.startswith("@"):
             with open(line[1:], encoding="utf-8") as file:
                 fields = merge(file)
+        elif line.startswith("+"):
+            fields = {"paths": [line[1:].removesuffix("\n")]}
         else:
             fields = json.loads(line)
         for name, value in fields.items():

@@ -28,6 +28,11 @@ def path_of(name: str) -> str:
     return unquote(name.replace(_CONTINUES, ""))
 
 
+def by_mirror_path(paths: list[str]) -> dict[str, str]:
+    """Bazel's paths of some files. In the mirror, a generated one has no configuration's folder."""
+    return {p.split("/", 3)[3] if p.startswith("bazel-out/") else p: p for p in paths}
+
+
 def add(tree: str, path: str, file: str | os.PathLike[str]) -> None:
     os.makedirs(os.path.dirname(place(tree, path)), exist_ok=True)
     shutil.copyfile(file, place(tree, path))

@@ -19,7 +19,7 @@ from cubinet.core import action, scanned
 
 
 def run(arguments: action.Arguments) -> None:
-    output, real = arguments["output"], arguments["headers"]
+    output, real = arguments["output"], scanned.by_mirror_path(arguments["paths"])
     with job.enter(arguments, "clangd") as work:
         unit, toolchain = work.unit, work.toolchain
         command = work.plan()["host-preprocess" if unit.is_cuda else "host-compile"]
@@ -73,7 +73,7 @@ def _outside(flag: dialect.Flag, arguments: action.Arguments) -> Iterator[dialec
     elif _is_own(path, arguments):
         yield start, f"{arguments['output']}/{path}"
     elif start in ("-include", "-imacros"):
-        file = arguments["headers"].get(path)
+        file = scanned.by_mirror_path(arguments["paths"]).get(path)
         yield (start, file) if file else (start + path, "")
     else:
         yield start, path

@@ -1,6 +1,6 @@
 """CudaScan: copies a source and the first-party headers that it may reach into a tree.
 
-Arguments: those of `job`, `headers` (each mirror path with its real one, the source's too),
+Arguments: those of `job`, `paths` (of the source and of every header that it may include),
 `indexes` (from CudaIndex) and `output`. A source with device code has a second tree, `ambient`:
 the headers that a compile may read without the source, by `-include` or in place of a system one.
 """
@@ -30,7 +30,7 @@ def run(arguments: action.Arguments) -> None:
         step = "host-preprocess" if unit.is_cuda else "host-compile"
         extras = [[], *(copts for _, copts in unit.gencode_copts)]
         command = [word for copts in extras for word in work.plan(copts=copts)[step]]
-    real: dict[str, str] = arguments["headers"]
+    real = scanned.by_mirror_path(arguments["paths"])
     vendored = tuple(f"{tree}/" for tree in unit.trees)
     headers = {path for path in real if not path.startswith(vendored)}
     folders, names, defines = [], [], []
