@@ -77,6 +77,7 @@ def _corpus(name: str, folder: Path, options: argparse.Namespace, results: Resul
                     _record(results, name, scenario, who, result)
                 elif isinstance(contender, Cubinet):
                     session.run("cold")
+                    contender.new_runner()
                     results.growth[name] = growth.of_corpus(contender, 1 if options.quick else 3)
         finally:
             contender.stop()

@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 import re
 import statistics
-import time
 from pathlib import Path
 from typing import Any
 
 from benchmarks.sidebyside import toolchain
 from benchmarks.sidebyside.contenders import Cubinet
 from benchmarks.sidebyside.corpus import Corpus
-from benchmarks.sidebyside.measure import Command
+from benchmarks.sidebyside.measure import Command, measure
 
 _PEAK = """
 import runpy, sys
@@ -24,16 +23,10 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 def of_corpus(ours: Cubinet, repeats: int) -> dict[str, Any]:
     """`ours` has the corpus in its cache."""
     options = ours.options({"jit_cache": ours.corpus.gencodes})
-    seconds = []
-    for _ in range(repeats):
-        ours.new_runner()
-        seconds.append(_seconds(ours.bazel("build", "--nobuild", *options)))
-    ours.new_runner()
+    figures = _analysis(ours, options, repeats)
     ours.bazel("build", "--remote_download_outputs=all", *options).run()
     (wheel, *_) = ours.built("jit_cache")
-    return {
-        "analysis_seconds": statistics.median(seconds),
-        "heap_bytes": _heap(ours, "used-heap-size-after-gc"),
+    return figures | {
         "wheel_bytes": wheel.stat().st_size,
         "packer_bytes": _packer_bytes(ours, options),
     }
@@ -46,25 +39,24 @@ def of_flashinfer(folder: Path, repeats: int) -> dict[str, Any]:
     target = "//jit_cache:wheels"
     try:
         summary = ours.bazel("aquery", "--output=summary", f"deps({target})").run()
-        seconds = []
-        for _ in range(repeats):
-            ours.stop()
-            seconds.append(_seconds(ours.bazel("build", "--nobuild", target)))
-        heap = _heap(ours, "peak-heap-size")
+        figures = _analysis(ours, [target], repeats)
     finally:
         ours.stop()
-    actions = {name: int(count) for name, count in re.findall(r"(Cuda\w+): (\d+)", summary)}
-    return {"analysis_seconds": statistics.median(seconds), "heap_bytes": heap, "actions": actions}
+    return figures | {"actions": {n: int(c) for n, c in re.findall(r"(Cuda\w+): (\d+)", summary)}}
 
 
-def _seconds(command: Command) -> float:
-    start = time.monotonic()
-    command.run()
-    return time.monotonic() - start
-
-
-def _heap(ours: Cubinet, key: str) -> int:
-    return int(re.findall(r"(\d+)MB", ours.bazel("info", key).run())[-1]) * 10**6
+def _analysis(ours: Cubinet, options: list[str], repeats: int) -> dict[str, Any]:
+    """Each time on a new server."""
+    samples = []
+    for _ in range(repeats):
+        ours.stop()
+        samples.append(measure(ours.bazel("build", "--nobuild", *options), ours.cache)[0])
+    heap = re.findall(r"(\d+)MB", ours.bazel("info", "used-heap-size-after-gc").run())[-1]
+    return {
+        "analysis_seconds": statistics.median(sample.seconds for sample in samples),
+        "heap_bytes": int(heap) * 10**6,
+        "peak_bytes": max(sample.peak_bytes for sample in samples),
+    }
 
 
 def _packer_bytes(ours: Cubinet, options: list[str]) -> int:

@@ -16,7 +16,8 @@ _COSTS = {
 }
 _GROWTH = {
     "analysis_seconds": ("Analysis, s", 1),
-    "heap_bytes": ("Heap, MB", 1e6),
+    "heap_bytes": ("Heap in use after it, MB", 1e6),
+    "peak_bytes": ("Its peak memory, MB", 1e6),
     "wheel_bytes": ("Wheel, MB", 1e6),
     "packer_bytes": ("Packer's memory, MB", 1e6),
 }
