@@ -115,3 +115,19 @@ def test_suggestions_hold_only_where_they_are_true(inside, package, cubinet):
     inside.write(files, package)
     inside.build(f"//{package}:m", archs="compute_80:sm_80,sm_86;8.9")
     assert cubinet("report", "--format=json").json["suggestions"] == []
+
+
+def test_sources_that_share_ptx_are_told_from_those_that_do_not(inside, package, cubinet):
+    files = {
+        "BUILD.bazel": 'cuda_module(name = "m", srcs = ["plain.cu", "tuned.cu"], binding = "c")',
+        "plain.cu": '__global__ void plain(int* x) { *x = 1; }\nextern "C" void entry() {}',
+        "tuned.cu": "__global__ void k(int* x) {\n#if __CUDA_ARCH__ > 800\n*x = 1;\n#endif\n}",
+    }
+    inside.write(files, package)
+    inside.build(f"//{package}:m", archs="8.0;8.9")
+    (row,) = cubinet("report", "--format=json").json["suggestions"]
+    assert row["text"] == (
+        "compute_80 and compute_89 give the same PTX for plain.cu. `compute_80:sm_80,sm_89` would "
+        "compile it once, but change the code of tuned.cu."
+    )
+    assert row["seconds"] > 0

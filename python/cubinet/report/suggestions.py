@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cubinet.core import gencode_list
@@ -12,6 +12,7 @@ from cubinet.report.graph import Action, Build, place
 
 # The CudaPtx actions of each target, source and variant, by gencode.
 _Jobs = dict[tuple[str, str, str], dict[str, Action]]
+_NAMED = 8
 
 
 def find(build: Build) -> list[dict[str, Any]]:
@@ -45,6 +46,7 @@ def _host_only(jobs: _Jobs, hosted: set[tuple[str, str]]) -> Iterator[dict[str, 
 def _shared_ptx(jobs: _Jobs) -> Iterator[dict[str, Any]]:
     names = {name for passes in jobs.values() for name in passes}
     remaining = sorted(names, key=lambda name: Gencode.from_name(name).order)
+    kept: list[str] = []
     while remaining:
         first = remaining.pop(0)
         same = [name for name in remaining if _can_stand_in(first, name, jobs)]
@@ -58,6 +60,33 @@ def _shared_ptx(jobs: _Jobs) -> Iterator[dict[str, Any]]:
                 f"`{_entry(first, same)}` to compile it once."
             )
             yield {"kind": "shared_ptx", "text": text, "seconds": round(spent, 3)}
+        if partly := [row for lower in kept if (row := _partly_shared(lower, first, jobs))]:
+            yield max(partly, key=lambda row: row["seconds"])
+        kept.append(first)
+
+
+def _partly_shared(first: str, other: str, jobs: _Jobs) -> dict[str, Any] | None:
+    """Where only some sources have the same PTX, the maintainer must weigh the others."""
+    coded = {
+        key: job
+        for key, job in jobs.items()
+        if other in job and job[other].records["facts"]["registered"]
+    }
+    same = {key: job for key, job in coded.items() if _can_stand_in(first, other, {key: job})}
+    if not 0 < len(same) < len(coded):
+        return None
+    text = (
+        f"{first} and {other} give the same PTX for {_sources(same)}. `{_entry(first, [other])}` "
+        f"would compile it once, but change the code of {_sources(coded.keys() - same)}."
+    )
+    spent = sum(_seconds(job[other]) for job in same.values())
+    return {"kind": "partly_shared_ptx", "text": text, "seconds": round(spent, 3)}
+
+
+def _sources(keys: Iterable[tuple[str, str, str]]) -> str:
+    names = sorted({source for _, source, _ in keys})
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(name.rpartition("/")[2] for name in names[:_NAMED]) + more
 
 
 def _can_stand_in(first: str, other: str, jobs: _Jobs) -> bool:
