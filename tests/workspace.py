@@ -18,7 +18,7 @@ LOAD = (
     'load("@cubinet//cuda_rules:defs.bzl", '
     '"cuda_cubins", "cuda_library", "cuda_module", "kernel_wheels")\n'
 )
-COMPILES = {"CudaPtx", "CudaCubin", "CudaHost"}
+COMPILES = {"CudaPtx", "CudaCubin", "CudaFront", "CudaHost"}
 
 
 @dataclass(frozen=True)

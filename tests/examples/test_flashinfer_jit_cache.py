@@ -1,17 +1,15 @@
 """examples/flashinfer//jit_cache: generated targets, and wheels that FlashInfer itself loads."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import ninja
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from cubinet.provision import parts
+from benchmarks.sidebyside import toolchain
 from sass import sass
 from workspace import CHECKOUT, Workspace
 
@@ -79,35 +77,14 @@ def example(tmp_path_factory):
 @pytest.fixture(scope="module")
 def flashinfer(tmp_path_factory):
     """Runs flashinfer_user.py on the pinned package, with a toolkit in the usual layout."""
-    cuda = tmp_path_factory.mktemp("cuda")
-    toolkit, (host, lock) = parts.builtin("cuda-13.0")[0], parts.builtin("gcc-13")
-    target = toolkit / "targets/x86_64-linux"
-    links = {
-        "bin": toolkit / "bin",
-        "include": target / "include",
-        "lib64/stubs": target / "lib/stubs",
-        "lib64/libcudart.a": target / "lib/libcudart_static.a",
-        "lib64/libcuda.so.1": target / "lib/stubs/libcuda.so",
-        "lib64/libcublas.so.13": target / "lib/stubs/libcublas.so",
-        "lib64/libcublasLt.so.13": target / "lib/stubs/libcublasLt.so",
-    }
-    (cuda / "lib64").mkdir()
-    for name, path in links.items():
-        (cuda / name).symlink_to(path)
-    python = parts.install(EXAMPLE / "python.json") / "bin/python3.12"
-    package = parts.install(EXAMPLE / "flashinfer.json")
+    installed = toolchain.as_installed(tmp_path_factory.mktemp("cuda"))
+    python, package = toolchain.flashinfer_python(), toolchain.flashinfer()
 
     def run(action, arch, calls, site="", **variables):
-        environment = {
-            "CC": str(host / lock.facts["cxx"]),
-            "CXX": str(host / lock.facts["cxx"]),
-            "CUDA_HOME": str(cuda),
+        environment = installed | {
             "FLASHINFER_CUDA_ARCH_LIST": arch,
             "FLASHINFER_NO_DOWNLOAD": "1",
             "HOME": str(tmp_path_factory.mktemp("home")),
-            "LD_LIBRARY_PATH": str(cuda / "lib64"),
-            "MAX_JOBS": str(len(os.sched_getaffinity(0))),
-            "PATH": ninja.BIN_DIR,
             "PYTHONPATH": f"{package}:{site}".rstrip(":"),
         }
         command = [python, "-B", Path(__file__).with_name("flashinfer_user.py"), action, *calls]

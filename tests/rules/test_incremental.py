@@ -71,7 +71,7 @@ def test_edits(build, workspace, package, tmp_path):
     assert run_python(CALLS, workspace.install(package, tmp_path)) == "7 20"
 
     device = edit("include/a.h", "2", "3")
-    assert device.counts["CudaCubin"] == 2
+    assert (device.counts["CudaHost"], device.counts["CudaCubin"]) == (0, 2)
     assert all("a.cu" in spawn.outputs for spawn in device.compiles)
 
     flag = edit("BUILD.bazel", 'binding = "c"', 'binding = "c", copts = ["--use_fast_math"]')

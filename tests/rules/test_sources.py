@@ -108,6 +108,17 @@ cuda_module(name = "k", srcs = ["k.cpp"], hdrs = ["shadow/stdint.h"], includes =
         assert call("lib.load('k').mark()") == mark
 
 
+def test_a_header_that_only_the_host_compiler_reads(workspace, package, call):
+    rules = f"""
+cuda_module(name = "k", srcs = ["k.cu", "forced.h"], host_copts = ["-include{package}/forced.h"], binding = "c")
+"""  # noqa: E501
+    workspace.write({"BUILD.bazel": rules + WHEELS, "k.cu": "__global__ void k() {}"}, package)
+    for mark in "12":
+        header = f'#ifndef __CUDACC__\nextern "C" int mark() {{ return {mark}; }}\n#endif\n'
+        workspace.write({"forced.h": header}, package)
+        assert call("lib.load('k').mark()") == mark
+
+
 @pytest.fixture(scope="module")
 def hostile(tmp_path_factory):
     """A module with a vendored repository, on a host whose own toolchain is broken."""
