@@ -41,7 +41,7 @@ def render(results: Results) -> str:
         ]
         sections += ["### Growth", _table(["", *(t for t, _ in _GROWTH.values())], growth)]
     if release := [[basis, *map(number, hours)] for basis, hours in estimate.hours(results)]:
-        heads = ["Every source like those of", *(f"{count} workers" for count in estimate.WORKERS)]
+        heads = ["Every source like those of", *(f"Workers: {count}" for count in estimate.WORKERS)]
         sections += ["### Estimated hours for FlashInfer's release", _table(heads, release)]
     return "\n\n".join(sections)
 
