@@ -10,7 +10,6 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from pathlib import Path
 
-from cubinet.compile import reads
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError
 from cubinet.core.gencodes import Gencode
@@ -20,6 +19,7 @@ from cubinet.jit.compiler import Compiler
 from cubinet.jit.digests import Digests
 from cubinet.jit.errors import CompileError, NoCompilerError
 from cubinet.jit.graph import Graph, Step
+from cubinet.jit.inputs import Inputs
 from cubinet.jit.tools import Tools
 from cubinet.loader import fit
 from cubinet.loader.search import Found, Search
@@ -49,7 +49,7 @@ class Batch:
         self._digests = digests
         self._compilers: dict[tuple[str, bool], Compiler] = {}
         self._sources: dict[str, sources.Sources] = {}
-        self._own_files: dict[int, dict[str, str]] = {}
+        self._inputs: dict[int, Inputs] = {}
         self._start = time.time_ns()
 
     def add(self, search: Search, tools: Tools) -> None:
@@ -79,7 +79,7 @@ class Batch:
         with ninja.run(self._folder, steps, memory) as endings:
             # The first compile with a toolkit hashes all its programs, and need not wait for that.
             for compiler in self._compilers.values():
-                self._own_files[id(compiler)] = self._digest(compiler, compiler.own_files())
+                self._inputs[id(compiler)] = Inputs(compiler, self._digests)
             for count, (step, error) in enumerate(endings, start=1):
                 if progress:
                     progress(count, len(steps))
@@ -99,18 +99,15 @@ class Batch:
             )
         if log.isEnabledFor(logging.INFO) and (text := ninja.warnings(self._folder, order.steps)):
             log.info("cubinet: %s compiled with warnings:\n%s", search.request, text)
-        listings = [step["reads"] for step in order.steps.values() if "reads" in step.arguments]
-        paths = {path for listing in listings for path in reads.parse(listing)}
-        headers = list(compiler.read_files(paths, search.catalog.folder))
-        files = self._own_files[id(compiler)] | self._digest(compiler, headers)
-        for path in compiler.tools.paths([*files]):
+        recipe = self._sources[search.request.kernel.recipe].recipe
+        files, paths = self._inputs[id(compiler)].of(
+            recipe, order.steps.values(), search.catalog.folder
+        )
+        for path in paths:
             if not os.path.exists(path) or self._start < os.stat(path).st_mtime_ns < time.time_ns():
                 return CompileError(f"{subject}: {path} changed during the compile; try again")
         record = results.Record(_artifact(order), compiler.tools.locks, files)
         return results.publish(record, order.file)
-
-    def _digest(self, compiler: Compiler, names: list[str]) -> dict[str, str]:
-        return dict(zip(names, map(self._digests.of, compiler.tools.paths(names)), strict=True))
 
 
 def _artifact(order: Order) -> Artifact:

@@ -21,6 +21,8 @@ from cubinet.jit.tools import PACKAGE, Tools, host_path
 # What the steps run or read, apart from the headers that the preprocessor reports.
 _DRIVER = [
     *("compile/**/*.py", "compile/glue/*.cc", "jit/graph.py"),
+    # These decide what a record holds, so an older record may lack what they would note.
+    *(f"jit/{name}.py" for name in ("inputs", "lookups", "mentions", "search_paths")),
     *(f"core/{name}" for name in ("action.py", "gencodes.*", "keys.py", "recipe.py")),
 ]
 _TOOLKIT = [
@@ -33,8 +35,8 @@ _TOOLKIT = [
         *("include/crt/host_runtime.h", "include/fatbinary_section.h"),
     )
 ]
-_HOST_PROGRAMS = ("cc1plus", "collect2", "as", "ld")
-_HOST_FILES = ("libstdc++.a", "libgcc.a", "crtbeginS.o", "specs")
+_HOST_PROGRAMS = ("cc1", "cc1plus", "collect2", "lto1", "lto-wrapper", "as", "ld", "objcopy")
+_HOST_FILES = ("libstdc++.a", "libgcc.a", "crtbeginS.o", "specs", "liblto_plugin.so")
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Compiler:
         return names + [self.tools.name_of(realpath(file)) for file in filter(isabs, files)]
 
     def read_files(self, paths: Iterable[str], library: str) -> Iterator[str]:
-        """The names of the headers among `paths` that neither a lock nor the key covers."""
+        """The names of the files among `paths` that neither a lock nor the key covers."""
         mounts = {f"{part.mount}/": part for part in self.tools.parts if not part.lock}
         # An installed gcc reports some system headers with their links resolved.
         shipped = join(realpath(library), "")
@@ -119,12 +121,27 @@ def _glob(part: str, root: str, patterns: list[str]) -> Iterator[str]:
 
 
 def _ask(program: str, question: str, path: str) -> str:
+    return _run([program, question], path).stdout.strip()
+
+
+def ask(program: str, words: list[str], path: str, *, check: bool = True) -> str:
+    """All that a program prints, to either stream."""
+    done = _run([program, *words], path, check)
+    return f"{done.stdout}{done.stderr}".strip()
+
+
+def _run(command: list[str], path: str, check: bool = True) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.check_output(
-            [program, question],
+        return subprocess.run(
+            command,
             env={"PATH": path, "LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
+            capture_output=True,
             errors="surrogateescape",
-        ).strip()
+            check=check,
+        )
     except (OSError, subprocess.CalledProcessError) as error:
-        raise NoCompilerError(f"{program} does not run ({error}). Repair it{OR_LOCKED}") from None
+        cause = (getattr(error, "stderr", "") or str(error)).strip()
+        raise NoCompilerError(
+            f"{command[0]} does not run ({cause}). Repair it{OR_LOCKED}"
+        ) from None

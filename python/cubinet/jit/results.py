@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from cubinet.core import keys
 from cubinet.core.manifest import Artifact
-from cubinet.jit import gencodes
+from cubinet.jit import folders, gencodes
 from cubinet.jit.digests import Digests
 from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.tools import Tools
@@ -33,7 +33,7 @@ class Record(NamedTuple):
     artifact: Artifact
     locks: dict[str, str]
     files: dict[str, str]
-    """By the names of `Tools.name_of`."""
+    """Digests, by the names of `Tools.name_of`. `folders` tells what stands for a folder."""
 
 
 def find(search: Search, tools: Tools | None, digests: Digests) -> Iterator[Found]:
@@ -95,7 +95,13 @@ def _difference(record: Record, tools: Tools, digests: Digests, search: Search) 
     for (name, digest), path in zip(
         record.files.items(), tools.paths([*record.files]), strict=True
     ):
-        if digests.of(path) != digest:
+        if name.endswith("/"):
+            if found := folders.newcomer(path, digest):
+                return f"was compiled before there was a {found}"
+        elif name.endswith(f"/{folders.TREE}"):
+            if keys.digest_value(folders.tree(folder := os.path.dirname(path))) != digest:
+                return f"was compiled with other files in {folder}"
+        elif digests.of(path) != digest:
             return f"was compiled with another {path or name}"
     with suppress(NoCompilerError):
         for gencode in gencodes.for_request(search.request, artifact.cuda, search.host):
