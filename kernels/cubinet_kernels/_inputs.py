@@ -47,6 +47,9 @@ def check(
 
 def check_aligned(name: str, tensor: Tensor) -> None:
     """Raises unless each row of `tensor` can be read 16 bytes at a time."""
+    # Nothing is read from an empty tensor, and torch gives it arbitrary strides.
+    if not tensor.numel():
+        return
     offsets = tensor.data_ptr()
     for size, stride in zip(tensor.shape[:-1], tensor.stride(), strict=False):
         if size > 1:

@@ -22,11 +22,17 @@ def operator(
 ) -> Callable[[Callable[_P, None]], Callable[_P, None]]:
     """Makes a launch opaque to torch.compile, and runs it on its first argument's device.
 
-    The launch is skipped when the `written` tensors, which come first, are all empty.
+    The launch is skipped when the `written` tensors, which come first, are all empty. Their
+    versions are bumped, so that autograd refuses a backward pass that saved their old values.
     """
 
     def register(launch: Callable[..., None]) -> Callable[..., None]:
+        # A schema's `Tensor(a!)` does not do this. torch leaves it to each operator.
+        def bump_versions(*args: Any) -> None:
+            torch.autograd.graph.increment_version(args[: len(written)])
+
         def run(*args: Any) -> None:
+            bump_versions(*args)
             if any(tensor.numel() for tensor in args[: len(written)]):
                 with torch.cuda.device(args[0].get_device()):
                     launch(*args)
@@ -36,7 +42,7 @@ def operator(
         schema = torch.library.infer_schema(launch, mutates_args=written, op_name=name)
         _operators.define(schema, tags=tuple(tags))  # type: ignore[no-untyped-call]
         _operators.impl(name, run, "CUDA")  # type: ignore[no-untyped-call]
-        _operators.impl(name, lambda *args: None, "Meta")  # type: ignore[no-untyped-call]
+        _operators.impl(name, bump_versions, "Meta")  # type: ignore[no-untyped-call]
         return cast("Callable[..., None]", getattr(torch.ops.cubinet_kernels, name).default)
 
     return register

@@ -1,4 +1,4 @@
-"""RMSNorm, through the `torch` binding. Compiled graphs call the module's operators directly."""
+"""RMSNorm, through the `torch` binding. Compiled graphs call the module's `rmsnorm` directly."""
 
 from functools import cache
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from cubinet_kernels._inputs import FLOATS, check
-from cubinet_kernels._launch import library
+from cubinet_kernels._launch import library, operator
 
 
 def rmsnorm(x: Tensor, weight: Tensor, eps: float = 1e-6) -> Tensor:
@@ -21,7 +21,13 @@ def add_rmsnorm(x: Tensor, residual: Tensor, weight: Tensor, eps: float = 1e-6) 
     """In place: `residual += x`, then `x[:] = rmsnorm(residual, weight, eps)`."""
     _check(x, weight)
     check("residual", residual, [x.dtype], x.shape, beside=x)
-    getattr(torch.ops, _namespace(x.device)).add_rmsnorm.default(x, residual, weight, eps)
+    _add_rmsnorm(x, residual, weight, eps)
+
+
+# torch's stable ABI gives the module's own operator no way to bump a tensor's version.
+@operator("x", "residual")
+def _add_rmsnorm(x: Tensor, residual: Tensor, weight: Tensor, eps: float) -> None:
+    library.load("norm").add_rmsnorm.default(x, residual, weight, eps)
 
 
 def _check(x: Tensor, weight: Tensor) -> None:

@@ -40,7 +40,7 @@ void add_rmsnorm(Tensor x, Tensor residual, Tensor weight, double eps) {
   launch(x, x, residual.data_ptr(), weight, eps);
 }
 
-// The operators only write into their arguments, so tracing has no shape to infer.
+// The operator only writes into its arguments, so tracing has no shape to infer.
 void trace(Tensor, Tensor, Tensor, double) {}
 
 }  // namespace
@@ -57,5 +57,4 @@ STABLE_TORCH_LIBRARY_IMPL(norm, CUDA, m) {
 
 STABLE_TORCH_LIBRARY_IMPL(norm, Meta, m) {
   m.impl("rmsnorm", TORCH_BOX(&trace));
-  m.impl("add_rmsnorm", TORCH_BOX(&trace));
 }

@@ -82,6 +82,44 @@ def test_parameters_pass_where_grad_is_off(ck):
         assert ck.rmsnorm(meta(4, 8), torch.nn.Parameter(meta(8))).shape == (4, 8)
 
 
+@pytest.mark.parametrize("backend", [None, "eager", "aot_eager"])
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [("add_rmsnorm", "x"), ("add_rmsnorm", "residual"), ("apply_rope", "q"), ("apply_rope", "k")],
+)
+def test_autograd_notices_that_a_saved_tensor_was_overwritten(ck, has_gpu, name, written, backend):
+    device = "cuda" if has_gpu else "meta"
+    arguments = {key: torch.ones_like(value, device=device) for key, value in GOOD[name].items()}
+    loss = (torch.ones_like(arguments[written], requires_grad=True) * arguments[written]).sum()
+    torch.compiler.reset()
+    function = getattr(ck, name)
+    (torch.compile(function, fullgraph=True, backend=backend) if backend else function)(**arguments)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+@pytest.mark.parametrize("name", sorted(GOOD.keys() - {"rope_table"}))
+def test_only_what_is_written_gets_a_new_version(ck, name):
+    arguments = {key: torch.empty_like(value) for key, value in GOOD[name].items()}
+    getattr(ck, name)(**arguments)
+    written = {"add_rmsnorm": ["x", "residual"], "apply_rope": ["q", "k"]}.get(name, [])
+    assert [key for key, value in arguments.items() if value._version] == written
+
+
+def test_inference_tensors_have_no_version_to_bump(ck):
+    with torch.inference_mode():
+        assert ck.add_rmsnorm(meta(4, 8), meta(4, 8), meta(8)) is None
+
+
+@pytest.mark.parametrize("shape", [(3, 0), (5, 0, 7), (0, 3, 1), (2, 3, 0)], ids=str)
+def test_empty_tensors_count_as_aligned(ck, shape):
+    from cubinet_kernels._inputs import check_aligned
+
+    check_aligned("x", torch.empty_strided(shape, [1] * len(shape), dtype=torch.float16))
+    with pytest.raises(ValueError, match="16-byte aligned"):
+        check_aligned("x", torch.empty([size or 3 for size in shape], dtype=torch.float16))
+
+
 def test_the_package_imports_none_of_its_extras(new_process):
     script = (
         "import sys, cubinet_kernels; print({'torch', 'tvm_ffi', 'cuda.core'} & {*sys.modules})"
