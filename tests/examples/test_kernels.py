@@ -1,16 +1,21 @@
-"""//kernels:all, from the build to the installed wheels."""
+"""//kernels:all, from the build to the installed wheels, and the GPU check that carries them."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
+import textwrap
 import venv
 import zipfile
+from importlib import metadata
 
 import pytest
 
 from cubinet.compile import params
 from cubinet.core.recipe import Recipe
+from cubinet.loader import driver
 from cubinet.provision import parts
 from sass import plain_nvcc, sass
 from workspace import CHECKOUT, Workspace, run_python
@@ -68,11 +73,16 @@ def test_every_module_loads(site):
     assert run_python(code, site, CUBINET_DISABLE_JIT="1") == "CDLL Module _OpNamespace module"
 
 
-def test_the_kernels_own_tests(site, tmp_path):
-    """Those that need a GPU skip without one."""
-    shutil.copytree(CHECKOUT / "kernels/tests", tmp_path / "tests")
-    code = f"import pytest; raise SystemExit(pytest.main(['-q', '{tmp_path}/tests']))"
-    assert " passed" in run_python(code, site)
+@pytest.mark.parametrize("pin", ["12.9.4", pytest.param("13.0.3", marks=pytest.mark.full)])
+def test_the_extra_suits_the_cuda_bindings_of_torch(site, pin, tmp_path):
+    """torch 2.10 requires exactly 12.9.4, or 13.0.3 in its build for CUDA 13."""
+    (library,) = metadata.distributions(name="cubinet_kernels", path=[str(site)])
+    cuda = [line.partition(";")[0] for line in library.requires if line.startswith("cuda-")]
+    assert any(line.startswith("cuda-bindings") for line in cuda)
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", f"--target={tmp_path}"]
+    subprocess.run([*pip, *cuda, f"cuda-bindings=={pin}"], check=True)
+    imports = re.search("from cuda.core import .*", (site / "cubinet_kernels/gemm.py").read_text())
+    subprocess.run([sys.executable, "-S", "-c", imports[0]], cwd=tmp_path, check=True)
 
 
 def test_100_000_decode_calls_without_a_gpu(site):
@@ -129,3 +139,90 @@ def test_the_sass_is_nvccs(site, archs, tmp_path):
         gencodes = ";".join(record["gencodes"])
         plain = plain_nvcc(unit.source, tmp_path / "plain.o", gencodes, flags, cwd=CHECKOUT)
         assert sass(path) == sass(plain) != {}, record
+
+
+@pytest.fixture(scope="module")
+def gpu_check(checkout, wheels, archs, tmp_path_factory):
+    """A quick folder, made with what `wheels` left in the disk cache."""
+    if not archs:
+        pytest.skip("the folder has gencodes of its own")
+    folder = tmp_path_factory.mktemp("gpu-check") / "my dépôt"
+    options = ["--quick", "--python={}.{}".format(*sys.version_info)]
+    environment = {**os.environ, "CUBINET_DISK_CACHE": str(checkout.scratch / "disk-cache")}
+    command = [sys.executable, CHECKOUT / "tools/gpu-check", *options, folder]
+    subprocess.run(command, env=environment, check=True)
+    return folder
+
+
+def check(folder, *options):
+    """The exit status, the report, and each test's outcome in it."""
+    # Where no CUDA is installed, the JIT takes the locked toolkit as if it were.
+    environment = {"CUDA_HOME": str(parts.builtin("cuda-13.0")[0]), **os.environ}
+    done = subprocess.run([sys.executable, "check.py", *options], cwd=folder, env=environment)
+    report = (folder / "report.md").read_text()
+    return done.returncode, report, dict(re.findall(r"^\| `(.*)` \| (.*) \| ", report, re.M))
+
+
+def test_the_gpu_check(gpu_check):
+    status, report, outcomes = check(gpu_check)
+    assert status == 0, report
+    assert ("There is NO GPU, so no kernel ran" in report) == (not driver.gpus())
+    launches = {
+        outcome
+        for test, outcome in outcomes.items()
+        if test.startswith("checks/") and "test_machine" not in test
+    }
+    assert launches == {"passed" if driver.gpus() else "stopped at the launch"}
+    assert outcomes["kernels/test_launch.py::test_tracing_needs_no_gpu[linear]"] == "passed"
+    files = {test.partition("::")[0] for test in outcomes}
+    assert files == {str(path.relative_to(gpu_check)) for path in gpu_check.glob("*/test_*.py")}
+
+
+@pytest.fixture
+def unruly(gpu_check, tmp_path):
+    """A folder whose tests misbehave."""
+    leave = shutil.ignore_patterns("test_*", "flashinfer*", "probes*", "report.md")
+    folder = shutil.copytree(gpu_check, tmp_path / "folder", ignore=leave)
+    tests = """
+        import ctypes, os, signal, time
+        def test_crash(): ctypes.string_at(0)
+        def test_hang(): time.sleep(600)
+        def test_wrong(): assert 1 + 1 == 3
+        def test_fine(): pass
+        def test_kill():
+            os.kill(os.getppid(), signal.SIGKILL)
+            os._exit(0)
+        def test_late(): pass
+    """
+    (folder / "checks/test_unruly.py").write_text(textwrap.dedent(tests))
+    return folder
+
+
+def test_the_gpu_check_outlives_a_crash_and_a_hang(unruly):
+    (unruly / "checks/test_broken.py").write_text("import absent_module")
+    status, report, outcomes = check(unruly, "--workers=2", "--timeout=4", "-k", "not kill")
+    assert status == 1
+    assert list(outcomes.values()) == ["crashed", "passed", "hung", "passed", "failed"]
+    for text in ["Segmentation fault", "in test_hang", "(1 + 1) == 3", "'absent_module'"]:
+        assert text in report
+
+
+@pytest.mark.full
+def test_a_killed_gpu_check_leaves_its_report(unruly, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    status, report, outcomes = check(unruly, "--workers=1", "-k", "fine or kill or late")
+    assert (status, list(outcomes.values())) == (-9, ["passed", "running", "not run"])
+    assert "did not finish" in report
+
+
+@pytest.mark.full
+def test_the_gpu_check_ends_at_its_deadline(unruly):
+    status, _, outcomes = check(unruly, "--workers=1", "--deadline=20", "-k", "hang or late")
+    assert (status, list(outcomes.values())) == (1, ["cut off", "not run"])
+
+
+def test_the_gpu_check_replaces_no_folder(tmp_path):
+    (tmp_path / "mine").write_text("")
+    command = [sys.executable, CHECKOUT / "tools/gpu-check", tmp_path]
+    assert "is in use" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert os.listdir(tmp_path) == ["mine"]
