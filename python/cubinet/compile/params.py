@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from cubinet.core.errors import InputError
 from cubinet.core.keys import Params, Value
 
 _TYPES = {
@@ -28,7 +29,7 @@ def header(params: Params, types: Mapping[str, str]) -> str:
         declarations.append(declaration)
         includes.add(include)
         if isinstance(value, int):
-            macros.append(f"#define CUBINET_PARAM_{name.upper()} {int(value)}")
+            macros.append(f"#define CUBINET_PARAM_{name.upper()} {_literal(name, value)}")
         elif isinstance(value, str) and re.fullmatch(r"\w+", value, re.ASCII):
             macros.append(f"#define CUBINET_PARAM_{name.upper()}_{value.upper()} 1")
     lines = [
@@ -51,7 +52,15 @@ def _declare(name: str, value: Value, known: Mapping[str, tuple[str, str]]) -> t
         size = len(value.encode())
         return f'inline constexpr std::string_view {name}{{"{text}", {size}}};', "string_view"
     # `auto` makes an int of a small number, and a long of a large one.
-    return f"inline constexpr auto {name} = {str(value).lower()};", ""
+    text = str(value).lower() if isinstance(value, (bool, float)) else _literal(name, value)
+    return f"inline constexpr auto {name} = {text};", ""
+
+
+def _literal(name: str, value: int) -> str:
+    # The rules refuse these too, but an older library wheel may declare one for the JIT.
+    if not -(1 << 63) < value < 1 << 64:
+        raise InputError(f"{name}={value} does not fit a C++ integer; declare a smaller value")
+    return f"{int(value)}{'u' * (value >= 1 << 63)}"
 
 
 def describe(params: Params) -> str:
