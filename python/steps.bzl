@@ -6,7 +6,7 @@ namespace package.
 
 _CORE = ["core/action.py", "core/errors.py"]
 _RECIPE = ["core/keys.py", "core/recipe.py", "core/scanned.py"]
-_NVCC = _RECIPE + ["core/gencodes.json", "core/gencodes.py"] + [
+_NVCC = _RECIPE + ["core/gencodes.json", "core/gencodes.py", "core/support.py"] + [
     "compile/%s.py" % name
     for name in ["flags", "identity", "mirror", "nvcc", "params", "toolchain"]
 ]
@@ -46,7 +46,7 @@ _IMPORTS = {
     "pack.steps.metadata": ["pack/steps/project.py"],
     "pack.steps.mirror": _ARCHIVE,
     "pack.steps.project": [],
-    "pack.steps.provider": _WHEEL + ["pack/split.py"],
+    "pack.steps.provider": _WHEEL + ["core/gencodes.json", "core/gencodes.py", "core/support.py", "pack/split.py"],
     "pack.steps.unpack": _ARCHIVE,
 }
 

@@ -3,7 +3,7 @@
 CudaLibraryInfo = provider(
     doc = "What a `cuda_library` gives the targets that depend on it, transitively.",
     fields = {
-        "archs": "list of str: the targets (`80`, `90a`) that it and its dependencies support.",
+        "archs": "list of str: the targets (`90a`) and intervals (`80..`) that it and its dependencies support.",
         "defines": "depset of str: macros, as `NAME` or `NAME=VALUE`.",
         "headers": "depset of File: headers that enter a compile only where it reaches them.",
         "includes": "depset of str: folders searched with `-I`.",
@@ -20,31 +20,34 @@ CudaLibraryInfo = provider(
 KernelInfo = provider(
     doc = "A `cuda_module` or `cuda_cubins`, as `kernel_wheels` packs it.",
     fields = {
-        "artifacts": "list of struct(file, packed, wheel, params, gencodes, python): what was compiled. " +
+        "arch_srcs": "dict of str to list: the support range of each source that is for some gencodes only.",
+        "artifacts": "list of struct(file, packed, wheel, params, gencodes, arch_srcs, ptx, python): what was compiled. " +
                      "`packed` is what a wheel reads, and `wheel` is `jit_cache`, `jit_cache_sm90a` or `cubin`.",
         "binding": "str: the binding, or empty for bare cubins.",
         "embeds": "dict of str to File: the files that the link embeds, by symbol.",
         "exclude": "list of dict: the combinations of parameters that are no variants.",
         "facts": "dict: what a process needs to load the artifacts, as fields of the manifest.",
         "files": "dict of str to File: plain files for the cubin wheel, by name.",
+        "gencodes": "dict of str to str: the target that serves each target in its place, or empty for none.",
+        "made_from": "dict of str to str: the target of the PTX behind each cubin that shares another's.",
         "memory_mb": "int: the most that one of its compiles is declared to need, or 0.",
         "name": "str: the name by which Python asks for it.",
         "params": "dict of str to list: the values of each parameter.",
         "recipe": "File: the recipe, from which the keys follow.",
         "sources": "list of File: the scanned trees, which the JIT compiles.",
-        "supports": "list of str: the targets (`80`, `90a`) that it can be compiled for.",
+        "supports": "list of str: the targets (`90a`) and intervals (`80..`) that it can be compiled for.",
         "trees": "list of struct(root, index, deflated): the vendored folders that the JIT needs.",
     },
 )
 
 GencodesInfo = provider(
     doc = "The parsed value of `--cuda_archs`.",
-    fields = {"gencodes": "list of struct(name, target, source), in canonical order."},
+    fields = {"gencodes": "list of struct(name, target, source, asked), in canonical order."},
 )
 
 FlagInfo = provider(
     doc = "The value of a plain flag.",
-    fields = {"value": "str, or list of str."},
+    fields = {"value": "str, list of str, or a toolkit's struct(version, targets)."},
 )
 
 PartsInfo = provider(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cubinet import settings
 from cubinet.core.errors import InputError
-from cubinet.loader import bindings, driver, dynamo, fit, sites
+from cubinet.loader import bindings, driver, dynamo, fit, selection, sites
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.errors import EntryError, NoArtifactError
 from cubinet.loader.host import Host
@@ -106,6 +106,8 @@ class Library:
     def _load(self, search: Search) -> Any:
         request = search.request
         if resident := bindings.resident(request.key):
+            if request.archs and selection.left_out(request.kernel, request.archs[0]):
+                raise NoArtifactError(f"{request} cannot load. {search.remedy()}")
             if reason := fit.objection(resident.artifact, request.archs[:1], search.host):
                 raise NoArtifactError(
                     f"{request} cannot load: this process already has its file {resident.path}, "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cubinet.core.errors import InputError
-from cubinet.core.gencodes import dotted, table
+from cubinet.core.gencodes import dotted
 
 _NATIVE = re.compile(r"\bnative\b(\s*\+\s*ptx\b)?", re.IGNORECASE)
 
@@ -23,7 +23,6 @@ def _present(*, ptx: bool) -> str:
             "`native` stands for the GPUs present, and none is visible; list the architectures, "
             'as in "8.0;9.0a", or set CUBINET_DEVICE_ARCH'
         )
-    known = " ".join(table()["toolkits"].values()).split()
-    # The specific form also builds the kernels that need it, and runs on the same GPU.
-    entries = [dotted(arch) + "a" * (f"{arch}a" in known) for arch in archs]
+    # The specific form, which exists from 9.0 on, also builds the kernels that need it.
+    entries = [dotted(arch) + "a" * (arch >= 90) for arch in archs]
     return ";".join(entries + [f"compute_{archs[-1]}"] * ptx)

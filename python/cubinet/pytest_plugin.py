@@ -73,7 +73,7 @@ def _variants(items: list[pytest.Item]) -> Iterator[Variant]:
     from cubinet.loader.catalog import Catalog
 
     catalog_of = cache(Catalog)
-    reported = set()
+    reported, seen = set(), set()
     for item in items:
         own: dict[str, Any] = getattr(getattr(item, "callspec", None), "params", {})
         for mark in item.iter_markers("cubinet"):
@@ -82,7 +82,11 @@ def _variants(items: list[pytest.Item]) -> Iterator[Variant]:
                 catalog = catalog_of(getattr(library, "package", library))
                 given = {k: _value(value, own) for k, value in mark.kwargs.items()}
                 declared = {name for kernel in catalog.kernels(names) for name in kernel.params}
-                yield from select(catalog, names, {k: own[k] for k in declared & {*own}} | given)
+                values = {k: own[k] for k in sorted(declared & {*own})} | given
+                # Thousands of tests may each name the same thousands of variants.
+                if (asked := repr((catalog.package, names, values))) not in seen:
+                    yield from select(catalog, names, values)
+                    seen.add(asked)
             # A test may be about a value that is refused, and a function is the user's own.
             except Exception as error:
                 if item.location not in reported:

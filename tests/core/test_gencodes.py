@@ -52,6 +52,20 @@ def test_what_runs_on_what(name, devices):
     assert [d for d in every if Gencode.from_name(name).runs_on(d)] == devices
 
 
+def test_orin_runs_the_desktops_cubins_from_cuda_13_2_on():
+    def on_orin(cuda):
+        return [t for t in ("75", "80", "86", "87", "89") if Gencode.of(t).runs_on(87, cuda)]
+
+    assert on_orin((13, 0)) == ["87"]
+    assert on_orin((13, 2)) == ["80", "86", "87"]
+    assert not Gencode.of("87").runs_on(89, (13, 2))
+
+
+@pytest.mark.parametrize("cuda", [None, "14.0"])
+def test_targets_of_toolkits_to_come(cuda):
+    assert list(map(str, gencode_list.parse("13.0f;10.7a", cuda))) == ["sm_107a", "sm_130f"]
+
+
 def test_the_most_specific_cubin_wins_and_then_ptx():
     images = gencode_list.parse("8.0;8.6+PTX;10.0f;10.0a")
     chosen = {device: str(choose(images, device)) for device in (75, 80, 89, 90, 100, 103)}

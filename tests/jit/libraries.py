@@ -7,13 +7,12 @@ import textwrap
 import time
 
 from cubinet.core import keys, manifest
-from cubinet.core.gencodes import table
 from cubinet.core.manifest import Kernel
 from cubinet.core.recipe import Recipe, Unit
 from cubinet.provision import parts
 from loader.wheels import Wheels, sha256, write
 
-EVERY_TARGET = sorted({target for row in table()["toolkits"].values() for target in row.split()})
+EVERY_TARGET = ["50..", "90a..", "100f.."]
 
 # C++ with no header compiles in a fraction of the time that CUDA takes.
 PLAIN = 'extern "C" int value() { return 7; }'

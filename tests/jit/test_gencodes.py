@@ -3,18 +3,21 @@ import pytest
 from cubinet import NoCompilerError
 from cubinet.core.manifest import Kernel
 from cubinet.jit import gencodes
+from cubinet.loader import selection
 from cubinet.loader.fit import Request
 from cubinet.loader.host import Host
-from jit.libraries import EVERY_TARGET
+from loader.wheels import write
 
 
-def kernel(supports=None):
-    return Kernel("k", "torch", "0" * 64, {}, supports.split() if supports else EVERY_TARGET)
+def kernel(supports=None, served=()):
+    return Kernel(
+        "k", "torch", "0" * 64, {}, (supports or "50.. 90a.. 100f..").split(), gencodes=dict(served)
+    )
 
 
-def chosen(archs, cuda, supports=None, driver=None):
+def chosen(archs, cuda, supports=None, driver=None, served=()):
     host = Host(tuple(archs), True, driver, "x86_64", "2.28", "3.12", {}.get)
-    request = Request.of(kernel(supports), {}, host)
+    request = Request.of(kernel(supports, served), {}, host)
     return " ".join(map(str, gencodes.for_request(request, cuda, host)))
 
 
@@ -30,6 +33,10 @@ def chosen(archs, cuda, supports=None, driver=None):
         ([90], "13.2", None, (13, 0), "sm_90a"),
         ([120, 80], "13.0", None, None, "sm_80 sm_120a"),
         ([90, 80], "13.0", "90a", None, "sm_90a"),
+        ([107], "13.4", None, None, "sm_107a"),
+        ([107], "13.0", None, None, "sm_103f"),
+        ([90], "13.0", "80 89 80+ptx", None, "compute_80"),
+        ([87], "13.2", "80", None, "sm_80"),
     ],
 )
 def test_the_most_specific_image(archs, cuda, supports, driver, expected):
@@ -40,6 +47,7 @@ def test_the_most_specific_image(archs, cuda, supports, driver, expected):
     ("archs", "cuda", "supports", "driver", "message"),
     [
         ([100], "12.6", "100a", None, "CUDA 12.6 cannot compile it for 10.0"),
+        ([87], "12.9", "86", (12, 8), "can only make PTX for 8.7"),
         ([70], "13.0", None, None, "CUDA 13.0 cannot compile it for 7.0"),
         ([90], "13.0", None, (12, 8), "set CUDA_HOME to a CUDA 12 toolkit"),
         ([200], "13.2", None, (13, 0), "can only make PTX for 20.0"),
@@ -50,7 +58,39 @@ def test_an_unfit_toolkit(archs, cuda, supports, driver, message):
         chosen(archs, cuda, supports, driver)
 
 
-def test_only_sources_without_an_upper_bound_admit_an_unknown_gpu():
-    assert gencodes.admits(kernel(), 200)
-    assert not gencodes.admits(kernel("80 90"), 200)
-    assert not gencodes.admits(kernel("80 90"), 100)
+@pytest.mark.parametrize(
+    ("arch", "cuda", "served", "expected"),
+    [
+        (103, "13.0", {"100a": "100f", "103a": "100f"}, "sm_100f"),
+        (100, "12.8", {"100a": "100f"}, "sm_100a"),
+        (90, "13.0", {"90a": "90"}, "sm_90"),
+        (86, "13.0", {"80": "", "86": "80"}, "sm_80"),
+        (86, "13.0", {"80": ""}, "sm_86"),
+    ],
+)
+def test_the_gencodes_map(arch, cuda, served, expected):
+    assert chosen([arch], cuda, served=served) == expected
+
+
+def test_which_gpus_a_kernel_supports():
+    assert selection.supports(kernel(), 200)
+    assert selection.supports(kernel("80 80+ptx"), 200)
+    assert not selection.supports(kernel("80 90"), 200)
+    assert not selection.supports(kernel("80 90"), 100)
+    for key in ("90", "90a"):
+        assert not selection.supports(kernel(served={key: ""}), 90)
+    assert not selection.supports(kernel("80", {"80": ""}), 86)
+
+
+def test_a_toolkit_newer_than_the_table_is_asked(tmp_path, monkeypatch):
+    allowed = "Allowed values for this option:  'compute_130','sm_130',\n'sm_130a','sm_80'."
+    write(tmp_path / "bin/nvcc", f"#!/bin/sh\necho \"Say, 'sm_50'. {allowed}\"".encode()).chmod(
+        0o755
+    )
+    write(tmp_path / "bin/nvcc.profile", b"")
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
+    monkeypatch.setenv("CXX", "/bin/sh")
+    monkeypatch.delenv("CUBINET_JIT_TOOLKIT", raising=False)
+    assert chosen([130, 86], "14.0", "80.. 90a.. 100f..") == "sm_80 sm_130a"
+    with pytest.raises(NoCompilerError, match=r"cannot compile it for 7\.5"):
+        chosen([75], "14.0")

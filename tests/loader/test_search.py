@@ -105,7 +105,7 @@ def test_versions_compare_as_numbers(wheels, installed, fits):
     [
         (b'"path":"', b'"path":"../', "must be relative, without '..'"),
         (b'"path":"', b'"path":"/', "must be relative"),
-        (b'"format":1', b'"format":2', "has format 2, and this cubinet reads format 1"),
+        (b'"format":2', b'"format":3', "has format 3, and this cubinet reads formats 1 and 2"),
         (b'"size"', b'"size', "is damaged"),
     ],
 )
@@ -137,7 +137,7 @@ def test_no_flipped_bit_of_a_manifest_gives_another_variant(wheels):
 
 
 def test_a_newer_index_is_refused(wheels):
-    wheels.write_index(format=2)
+    wheels.write_index(format=3)
     with pytest.raises(cubinet.FormatError, match="upgrade cubinet"):
         value(wheels)
 

@@ -20,7 +20,8 @@ FILES = {
         extern "C" int runtime() { int v = 0; cudaRuntimeGetVersion(&v); return CUDART_VERSION; }
     """,
 }
-OLD, NEW = "sm_80 sm_89 sm_90a", "sm_80 sm_89 sm_90a sm_100f sm_120f compute_120f"
+OLDEST, OLD = "sm_80 sm_89 compute_90 sm_90a", "sm_80 sm_89 sm_90a compute_120"
+NEW = "sm_80 sm_89 sm_90a sm_100f compute_120 sm_120f"
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ OLD, NEW = "sm_80 sm_89 sm_90a", "sm_80 sm_89 sm_90a sm_100f sm_120f compute_120
     [
         ("cu128", "12.8", OLD),
         ("13.0", "13.0", NEW),
-        pytest.param("12.6.3", "12.6", OLD, marks=pytest.mark.full),
+        pytest.param("12.6.3", "12.6", OLDEST, marks=pytest.mark.full),
         pytest.param("13.3", "13.3", NEW, marks=pytest.mark.full),
     ],
     ids=["12.8", "13.0", "12.6", "13.3"],

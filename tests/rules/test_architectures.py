@@ -1,6 +1,7 @@
 """Sources, flags and gencodes that vary by architecture."""
 
 import json
+import re
 import zipfile
 
 import pytest
@@ -128,3 +129,86 @@ def test_a_kernel_that_the_toolkit_cannot_compile_is_left_out(workspace, package
     workspace.write({"BUILD.bazel": rules, "k.cu": ""}, package)
     assert not workspace.build(f"//{package}/...").compiles
     assert set(workspace.wheels(package)) == {"library", "cubin"}
+
+
+def doctor(site, **settings):
+    code = "from cubinet.cli import main; main(['doctor', 'lib', '--json'])"
+    report = json.loads(run_python(code, site, **settings))
+    return report["libraries"][0]["kernels"][0]["variants"][0]
+
+
+def ptx_targets(module):
+    return re.findall(r"\.target (\w+)", cuobjdump("-ptx", module))
+
+
+def test_a_module_without_a_source_for_the_gpu_does_not_shadow_the_jit(varied, tmp_path):
+    varied.build("//varied:wheels", archs="8.0+PTX")
+    site = varied.install("varied", tmp_path / "site")
+    hopper = jit_settings(tmp_path, "9.0")
+    assert run_python(ANSWER, site, **hopper, CUBINET_DISABLE_JIT="1") == "0"
+    variant = doctor(site, **hopper, CUBINET_DISABLE_JIT="1")
+    assert variant["outcome"] == "load"
+    assert variant["cannot_run"] == ["varied/hopper.cu on 9.0: it is left out"]
+    assert doctor(site, **hopper)["outcome"] == "compile"
+    assert run_python(ANSWER, site, **hopper) == "90"
+
+
+def test_a_source_with_ptx_serves_later_gpus(workspace, package, tmp_path):
+    files = {
+        "BUILD.bazel": """
+            cuda_module(name = "k", srcs = ["main.cpp"], arch_srcs = {"k.cu": "8.0+PTX"},
+                        arch_defines = {"HAS_K": "8.0+PTX"}, binding = "c")
+            cuda_cubins(name = "bare", src = "k.cu", archs = "8.0+PTX")
+            kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":k"])
+            kernel_wheels(name = "sass", package = "lib", version = "1", kernels = [":k"], ptx = False)
+        """,  # noqa: E501
+        "main.cpp": 'int k(); extern "C" int answer() { return HAS_K * k(); }',
+        "k.cu": "__global__ void kernel(int* p) { *p = 1; } int k() { return 80; }",
+    }
+    workspace.write(files, package)
+    workspace.build(f"//{package}:all", archs="8.0;9.0a")
+    hopper = jit_settings(tmp_path, "9.0")
+    for provider in ("jit_cache", "jit_cache_sm80", "jit_cache_sm90a"):
+        site = workspace.install(package, tmp_path / "site", ["library", provider])
+        assert [ptx_targets(module) for module in site.rglob("*.so")] == [["sm_80"]]
+    variant = doctor(site, **hopper)
+    assert (variant["outcome"], variant["cannot_run"]) == ("load", [])
+    assert list((workspace.bin / package).glob("_cubinet/bare/**/compute_80.ptx"))
+
+    site = workspace.install(package, tmp_path / "site", ["library"])
+    with zipfile.ZipFile(workspace.wheels(package, "sass")["jit_cache"]) as wheel:
+        wheel.extractall(site)
+    assert [ptx_targets(module) for module in site.rglob("*.so")] == [[]]
+    (passed_over,) = doctor(site, **hopper)["passed_over"]
+    assert f"holds {package}/k.cu as sm_80, which 9.0 cannot run" in passed_over["reason"]
+    assert run_python(ANSWER, site, **hopper) == "80"
+    assert ptx_targets(doctor(site, **hopper)["path"]) == ["sm_80"]
+
+
+def test_doctor_names_a_linked_source_that_the_gpu_cannot_run(varied, tmp_path):
+    varied.build("//varied:wheels", archs="8.0;9.0a")
+    variant = doctor(varied.install("varied", tmp_path), CUBINET_DEVICE_ARCH="8.0")
+    assert variant["cannot_run"] == ["varied/hopper.cu on 8.0: it has only sm_90a"]
+
+
+def test_narrowing_reaches_old_wheels_and_the_jit(workspace, package, tmp_path):
+    def install(attributes, which):
+        rules = f"""
+            cuda_module(name = "k", srcs = ["k.cpp"], binding = "c", {attributes})
+            kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":k"])
+        """
+        source = 'extern "C" int answer() { return 1; }'
+        workspace.write({"BUILD.bazel": rules, "k.cpp": source}, package)
+        workspace.build(f"//{package}:wheels", archs="8.0;9.0a")
+        return workspace.install(package, tmp_path / which, [which])
+
+    def outcomes(*devices):
+        sites = f"{library}:{provider}"
+        return [doctor(sites, **jit_settings(tmp_path, device)) for device in devices]
+
+    provider, library = install("", "jit_cache"), install("", "library")
+    assert run_python(ANSWER, library, **jit_settings(tmp_path, "8.0")) == "1"
+    for attributes in ('archs = ">=9.0"', 'gencodes = {"8.0": "", "10.3a": "10.0f"}'):
+        library = install(attributes, "library")
+        assert [each["outcome"] for each in outcomes("8.0", "9.0")] == ["miss", "load"]
+    assert outcomes("10.3")[0]["reason"] == "for sm_100f with CUDA 13.0"

@@ -1,5 +1,6 @@
 """One unit in one variant: what its compile actions share."""
 
+load("//cuda_rules/private:selection.bzl", "supported_gencodes")
 load(":environment.bzl", "CUDA_TOOLCHAIN")
 load(":python.bzl", "run_step")
 
@@ -19,11 +20,10 @@ def new_job(ctx, unit, variant, gencodes):
       The job, for `output` and `run_job`. Its `records` collect the files that reports read.
     """
     arguments = {"params": variant.params}
-    sources = [gencode.source for gencode in gencodes]
-    holding = [name for name, targets in unit.arch_defines if any([t in sources for t in targets])]
+    holding = [name for name, targets in unit.arch_defines if supported_gencodes(ctx, targets, gencodes)]
     if holding:
         arguments["arch_defines"] = holding
-    gencodes = [gencode for gencode in gencodes if gencode.source in unit.supports]
+    gencodes = supported_gencodes(ctx, unit.supports, gencodes)
     if ctx.attr.true_arch_list:
         arguments["arch_list"] = sorted({"compute_" + g.source: None for g in gencodes})
     return struct(

@@ -9,9 +9,9 @@ load(":python.bzl", "argument_lines")
 _FRONT = "jit_cache"
 _UNUSED = ["artifacts", "extras", "mirrors", "requires"]
 
-def _path(layout, target, artifact):
+def _path(layout, target, wheel, artifact):
     fields = artifact.params | {
-        "arch": artifact.wheel.removeprefix(_FRONT + "_"),
+        "arch": wheel.removeprefix(_FRONT + "_"),
         "name": target[KernelInfo].name,
         "python": artifact.python.replace(".", ""),
         # A part's name is only known once the modules' sizes are.
@@ -34,7 +34,7 @@ def _modules(ctx, wheels):
             fail("a `layout` places modules, and %s is none; pack it in another kernel_wheels" % target.label)
         for wheel in wheels:
             for artifact in wheel_artifacts(target[KernelInfo], wheel, ctx.attr.ptx):
-                path = _path(ctx.attr.layout, target, artifact)
+                path = _path(ctx.attr.layout, target, wheel, artifact)
                 installed = path.replace("{wheel}", "%s_%s" % (ctx.attr.package, wheel))
                 if installed in owners:
                     fail("`layout` puts files of %s and %s at %s. " % (owners[installed], target.label, installed) +

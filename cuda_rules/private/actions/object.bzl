@@ -18,6 +18,7 @@ def compile_object(ctx, job, environment, host_environments):
     Returns:
       struct(objects, fatbins, records). `objects` pairs each key of `host_environments` with its
       File, and `fatbins` each of the `image_sets`. All are tuples, so that they can enter a depset.
+      With fatbins it also has `images`, which pairs each set with its gencodes.
     """
     if not job.gencodes:
         return struct(objects = (), fatbins = (), records = ())
@@ -37,6 +38,7 @@ def compile_object(ctx, job, environment, host_environments):
     return struct(
         objects = tuple(objects),
         fatbins = tuple(fatbins.items()),
+        images = tuple([(wheel, tuple(names)) for wheel, names in image_sets(job.gencodes).items()]),
         records = tuple(job.records),
     )
 

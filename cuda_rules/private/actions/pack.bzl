@@ -51,6 +51,8 @@ def pack_wheel(ctx, step, wheel, project, lines, inputs):
     Returns:
       The folder of the wheel and its parts.
     """
+    if project["size_limit_mb"] < 1:
+        fail("`size_limit_mb` is %d, but must be at least 1" % project["size_limit_mb"])
     project = dict(project)
     stated = project.pop("stated").get("library" if step == "library" else "provider", [])
     folder = ctx.actions.declare_directory("%s/%s" % (ctx.label.name, wheel))
@@ -127,8 +129,10 @@ def pack_library(ctx, project, kernels, artifacts, providers):
     for kernel in kernels:
         lines.add(json.encode({"kernels": [{
             "name": kernel.name,
+            "arch_srcs": kernel.arch_srcs,
             "embeds": _paths(kernel.embeds),
             "exclude": kernel.exclude,
+            "gencodes": kernel.gencodes,
             "memory_mb": kernel.memory_mb,
             "params": kernel.params,
             "recipe": kernel.recipe.path,
@@ -158,11 +162,13 @@ def pack_provider(ctx, project, wheel, kernels, files, facts):
     for kernel in kernels:
         artifacts = wheel_artifacts(kernel, wheel, ctx.attr.ptx)
         lines.add(json.encode({"kernels": [{
+            "arch_srcs": artifacts[0].arch_srcs if artifacts else {},
             "artifacts": [
                 {"file": a.packed.path, "gencodes": a.gencodes, "params": a.params, "python": a.python}
                 for a in artifacts
             ],
             "facts": kernel.facts,
+            "made_from": kernel.made_from,
             "name": kernel.name,
             "recipe": kernel.recipe.path,
             "supports": kernel.supports,

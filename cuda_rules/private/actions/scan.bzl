@@ -49,6 +49,7 @@ def scan(ctx, source, fields, headers, trees, environment):
         arguments = unit,
         has_device_code = has_device_code,
         memory_mb = ctx.attr.memory_mb,
+        optional = "only_for" in fields,
         path = path,
         supports = tuple(fields["supports"]),
         tree = tree,

@@ -2,6 +2,7 @@
 
 load("//cuda_rules/private:paths.bzl", "package_path")
 load("//cuda_rules/private:providers.bzl", "KernelInfo")
+load("//cuda_rules/private:selection.bzl", "describe_selection")
 load("//cuda_rules/private:variants.bzl", "encode_matrix", "prebuilt_variants")
 load("//cuda_rules/private/actions:device.bzl", "compile_device")
 load("//cuda_rules/private/actions:environment.bzl", "compile_environment")
@@ -43,7 +44,16 @@ def _impl(ctx):
         job = new_job(ctx, unit, variant, gencodes)
         device = compile_device(ctx, job, environment)
         artifacts += [
-            struct(file = file, packed = file, wheel = "cubin", params = variant.params, gencodes = [name], python = "")
+            struct(
+                file = file,
+                packed = file,
+                wheel = "cubin",
+                params = variant.params,
+                gencodes = [name],
+                arch_srcs = {},
+                ptx = name.startswith("compute"),
+                python = "",
+            )
             for name, file in device.images.items()
         ]
         records += job.records
@@ -63,8 +73,8 @@ def _impl(ctx):
             params = json.decode(ctx.attr.params_json),
             recipe = write_recipe(ctx, [unit], {}),
             sources = [unit.tree],
-            supports = info.archs,
             trees = trees,
+            **describe_selection(ctx, info.archs, gencodes, [unit])
         ),
     ]
 

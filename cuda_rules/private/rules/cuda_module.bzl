@@ -1,7 +1,7 @@
 """cuda_module."""
 
 load("//cuda_rules/private:providers.bzl", "KernelInfo", "PartsInfo")
-load("//cuda_rules/private:selection.bzl", "WITHOUT_PTX", "image_sets", "wheel_gencodes")
+load("//cuda_rules/private:selection.bzl", "describe_selection", "link_sets", "wheel_gencodes")
 load("//cuda_rules/private:variants.bzl", "encode_matrix", "is_identifier", "prebuilt_variants")
 load("//cuda_rules/private/actions:environment.bzl", "compile_environment")
 load("//cuda_rules/private/actions:job.bzl", "new_job")
@@ -32,26 +32,18 @@ def _host_environments(ctx, headers, trees, environment):
         for python in ctx.attr._pythons[PartsInfo].parts
     }
 
-def _fatbin(compiled, wheel):
-    """A source that is not for this wheel's gencodes is still linked, so it needs some fatbin."""
-    fatbins = dict(compiled.fatbins)
-    for name in [wheel, wheel.removesuffix(WITHOUT_PTX)]:
-        if name in fatbins:
-            return fatbins[name]
-    return compiled.fatbins[1][1] if fatbins else None
-
-def _link_variant(ctx, module, variant, compiled, python, gencodes):
+def _link_variant(ctx, module, variant, units, compiled, python, gencodes):
     objects = [dict(item.objects) for item in compiled]
     objects = [by_python.get(python) or by_python.get("") for by_python in objects]
     sources = {gencode.name: "compute_" + gencode.source for gencode in gencodes}
     artifacts, linked = [], {}
-    for wheel, names in image_sets(gencodes).items():
-        fatbins = [_fatbin(item, wheel) for item in compiled]
-        same = tuple(names) if any(fatbins) else ()
+    for wheel, held in link_sets(gencodes, units, compiled).items():
+        names, fatbins = held.gencodes, held.fatbins
+        same = (tuple(names), held.ptx, str(held.arch_srcs)) if any(fatbins) else ()
         if same not in linked:
             parts = [variant.name, python, wheel.removeprefix("jit_cache").lstrip("_-"), "so"]
             name = ".".join([part for part in parts if part])
-            images = {image: sources[image] for image in same}
+            images = {image: sources[image] for image in names if same}
             linked[same] = link(ctx, name, module, variant.params, objects, fatbins, images)
         artifacts.append(struct(
             file = linked[same][0],
@@ -59,6 +51,8 @@ def _link_variant(ctx, module, variant, compiled, python, gencodes):
             wheel = wheel,
             params = variant.params,
             gencodes = names,
+            arch_srcs = held.arch_srcs,
+            ptx = held.ptx,
             python = python,
         ))
     return artifacts
@@ -79,7 +73,7 @@ def _check_libraries(shared, gencodes):
         for item in shared:
             lacking = [name for name in names if name not in dict(item.images).get(wheel, ())]
             if lacking:
-                fail("%s is not compiled for %s; give its library the same `gencodes`" % (item.unit.path, lacking[0]))
+                fail("%s is not compiled for %s; give its library the same `gencodes`, and any +PTX of `archs`" % (item.unit.path, lacking[0]))
 
 def _impl(ctx):
     info = library_info(ctx)
@@ -114,7 +108,7 @@ def _impl(ctx):
         compiled += [item.compiled for item in shared]
         records += [file for item in compiled for file in item.records]
         for python in host_environments:
-            artifacts += _link_variant(ctx, module, variant, compiled, python, gencodes)
+            artifacts += _link_variant(ctx, module, variant, units, compiled, python, gencodes)
     for part in headers:
         requires = requires | part.facts.get("requires", {})
     return [
@@ -132,8 +126,8 @@ def _impl(ctx):
             params = json.decode(ctx.attr.params_json),
             recipe = recipe,
             sources = [unit.tree for unit in units],
-            supports = info.archs,
             trees = trees,
+            **describe_selection(ctx, info.archs, gencodes, units)
         ),
     ]
 

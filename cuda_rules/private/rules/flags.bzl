@@ -1,20 +1,31 @@
 """The command-line flags. Each is parsed once, here, for all targets."""
 
 load("@cubinet_toolchains//:data.bzl", "COMPILERS", "PYTHON_VERSIONS", "TOOLKITS")
-load("//cuda_rules/private:gencodes.bzl", "parse_gencodes", "toolkit_targets")
+load("//cuda_rules/private:gencodes.bzl", "parse_gencodes")
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo")
 
-_DEFAULT_ARCHS = "8.0;8.9;9.0a;10.0f;12.0f+PTX"
+# The PTX of an `a` or `f` target runs only where its cubin does, so later GPUs need a plain one.
+_DEFAULT_ARCHS = "8.0;8.9;9.0a;10.0f;12.0f;compute_120"
+
+def _default_gencodes(targets):
+    gencodes, _ = parse_gencodes(_DEFAULT_ARCHS + ("" if "120" in targets else ";compute_90"))
+    return [gencode for gencode in gencodes if gencode.target in targets]
 
 def _archs_impl(ctx):
-    cuda = ctx.attr.toolkit[FlagInfo].value
+    toolkit = ctx.attr.toolkit[FlagInfo].value
     if ctx.build_setting_value == "default":
-        gencodes, _ = parse_gencodes(_DEFAULT_ARCHS)
-        return [GencodesInfo(gencodes = [g for g in gencodes if g.target in toolkit_targets(cuda)])]
-    gencodes, error = parse_gencodes(ctx.build_setting_value, cuda)
-    if error:
-        fail("--cuda_archs: " + error)
-    return [GencodesInfo(gencodes = gencodes)]
+        gencodes = _default_gencodes(toolkit.targets)
+    else:
+        gencodes, error = parse_gencodes(ctx.build_setting_value, toolkit.version, toolkit.targets)
+        if error:
+            fail("--cuda_archs: " + error)
+
+    # sm_120f rules out sm_120, so compute_120 goes into the family's wheel.
+    families = {g.target[:-1]: g.target for g in gencodes if g.name.startswith("sm") and g.name.endswith("f")}
+    return [GencodesInfo(gencodes = [
+        struct(name = g.name, target = g.target, source = g.source, asked = families.get(g.target, g.target))
+        for g in gencodes
+    ])]
 
 archs_flag = rule(
     doc = "A gencode list, or `default` for those of %s that the toolkit has." % _DEFAULT_ARCHS,

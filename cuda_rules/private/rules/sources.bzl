@@ -1,9 +1,9 @@
 """What the three compile rules share: their attributes, and what follows from `deps`."""
 
-load("//cuda_rules/private:gencodes.bzl", "supported_targets")
 load("//cuda_rules/private:paths.bzl", "package_folder")
 load("//cuda_rules/private:providers.bzl", "CudaLibraryInfo")
 load("//cuda_rules/private:selection.bzl", "select_gencodes")
+load("//cuda_rules/private:support.bzl", "intersect", "supported_targets")
 load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
 load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN")
 
@@ -64,10 +64,12 @@ def library_info(ctx, trees = [], units = []):
     Returns:
       CudaLibraryInfo.
     """
+    if ctx.attr.memory_mb < 0:
+        fail("`memory_mb` is %d, but must be a positive number of megabytes" % ctx.attr.memory_mb)
     deps = [dep[CudaLibraryInfo] for dep in ctx.attr.deps]
     archs = supported_targets(ctx.attr.archs)
     for dep in deps:
-        archs = [target for target in archs if target in dep.archs]
+        archs = intersect(archs, dep.archs)
     if not archs:
         fail("no architecture suits both `archs` and the `archs` of `deps`; widen one")
     own = {
@@ -96,7 +98,7 @@ def library_info(ctx, trees = [], units = []):
 
 def built_gencodes(ctx, info):
     """The gencodes that were asked for and that the target supports."""
-    return select_gencodes(ctx, info.archs, ctx.toolchains[CUDA_TOOLCHAIN].facts["cuda"])
+    return select_gencodes(ctx, info.archs)
 
 def installed_name(ctx):
     """The name by which Python asks for a kernel.

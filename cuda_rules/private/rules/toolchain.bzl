@@ -1,5 +1,6 @@
 """The rules with which the generated repositories describe parts and toolchains."""
 
+load("//cuda_rules/private:gencodes.bzl", "toolkit_targets")
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "PartsInfo")
 load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
 load("//cuda_rules/private/actions:index.bzl", "index_tree")
@@ -54,6 +55,7 @@ def _cuda_toolchain_impl(ctx):
         },
         parts = [cuda, host],
         roots = [cuda.root, host.root],
+        targets = cuda.facts.get("targets") or toolkit_targets(cuda.facts["version"]),
     )]
 
 cuda_toolchain = rule(
@@ -66,10 +68,11 @@ cuda_toolchain = rule(
 )
 
 def _toolkit_version_impl(ctx):
-    return [FlagInfo(value = ctx.toolchains[CUDA_TOOLCHAIN].facts["cuda"])]
+    toolchain = ctx.toolchains[CUDA_TOOLCHAIN]
+    return [FlagInfo(value = struct(version = toolchain.facts["cuda"], targets = toolchain.targets))]
 
 toolkit_version = rule(
-    doc = "The CUDA version of the resolved toolchain.",
+    doc = "The CUDA version of the resolved toolchain, and what it compiles for.",
     implementation = _toolkit_version_impl,
     toolchains = [CUDA_TOOLCHAIN],
 )

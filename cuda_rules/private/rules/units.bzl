@@ -1,8 +1,8 @@
 """The way from a target's sources and flags to its units."""
 
-load("//cuda_rules/private:gencodes.bzl", "supported_targets")
 load("//cuda_rules/private:paths.bzl", "mirror_path")
 load("//cuda_rules/private:providers.bzl", "FlagInfo")
+load("//cuda_rules/private:support.bzl", "source_range", "supported_targets")
 load("//cuda_rules/private/actions:scan.bzl", "scan")
 
 _SOURCES = ["cu", "cc", "cpp", "cxx"]
@@ -16,14 +16,14 @@ def _shared_fields(ctx, info, trees, binding):
     copts += ["-rdc=true"] if getattr(ctx.attr, "rdc", False) else []
     return {
         "arch_defines": {
-            define: supported_targets(archs)
+            define: supported_targets(archs, "arch_defines")
             for define, archs in getattr(ctx.attr, "arch_defines", {}).items()
         },
         "aten": bool(getattr(ctx.attr, "aten", None)),
         "binding": binding,
         "copts": copts + ctx.attr._copt[FlagInfo].value + ctx.attr.copts,
         "defines": info.defines.to_list(),
-        "gencode_copts": [(supported_targets(a), flags) for a, flags in ctx.attr.gencode_copts.items()],
+        "gencode_copts": [(supported_targets(a, "gencode_copts"), flags) for a, flags in ctx.attr.gencode_copts.items()],
         "host_copts": ctx.attr.host_copts,
         "includes": info.includes.to_list(),
         "owner": "%s:%s" % (ctx.label.package, ctx.label.name),
@@ -67,7 +67,7 @@ def scan_sources(ctx, files, info, environment, binding = ""):
         if file in copts:
             fields["copts"] = shared["copts"] + [copts[file]]
         if file in ranges:
-            fields["only_for"] = supported_targets(ranges[file])
-            fields["supports"] = [target for target in info.archs if target in fields["only_for"]]
+            fields["only_for"] = supported_targets(ranges[file], "arch_srcs")
+            fields["supports"] = source_range(info.archs, fields["only_for"], file.short_path)
         units.append(scan(ctx, file, fields, headers, trees, environment))
     return units

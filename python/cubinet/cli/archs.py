@@ -9,11 +9,11 @@ import sys
 from cubinet import native
 from cubinet.core import gencode_list
 from cubinet.core.errors import InputError
-from cubinet.core.gencodes import choose, dotted
+from cubinet.core.gencodes import choose, dotted, version_tuple
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("list", nargs="+", metavar="LIST", help='such as "8.0;9.0a;12.0f+PTX"')
+    parser.add_argument("list", nargs="+", metavar="LIST", help='such as "8.0;9.0a;12.0+PTX"')
     parser.add_argument("--device", metavar="ARCH", help="print only the image that this GPU runs")
     parser.add_argument(
         "--cuda-version",
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
         print(*images, sep="\n")
         return 0
     device = gencode_list.parse_device(args.device)
-    if image := choose(images, device):
+    if image := choose(images, device, version_tuple(cuda) if cuda else ()):
         print(image)
         return 0
     print(f"none of {', '.join(map(str, images))} runs on {dotted(device)}", file=sys.stderr)

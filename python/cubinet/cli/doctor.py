@@ -5,32 +5,39 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from cubinet import budget, settings
 from cubinet.cli import listing, options
+from cubinet.core import keys
 from cubinet.core.errors import FormatError
 from cubinet.core.gencodes import dotted
 from cubinet.core.manifest import Kernel
 from cubinet.jit import compiler, gencodes, resolve
 from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.tools import Tools
-from cubinet.loader import driver, fit, params, prune
+from cubinet.loader import driver, fit, params, prune, selection
 from cubinet.loader.address import Address
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.errors import StoreError
 from cubinet.loader.host import Host
-from cubinet.loader.inventory import holdings
+from cubinet.loader.inventory import Holding, holdings
 from cubinet.loader.search import Search
 from cubinet.loader.store import Store
 
 _VARIANTS_SHOWN = 12
+_VARIANTS_EXAMINED = 500
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     options.add_packages(parser)
     options.add_json(parser)
+    parser.add_argument(
+        "--all",
+        action="store_true",
+        help=f"examine every variant, and not only {_VARIANTS_EXAMINED} of each kernel",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -49,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         "tvm_ffi": host.version_of("apache-tvm-ffi"),
         "store": _store(),
         "offline": settings.offline(),
-        "libraries": [_library(name, host, toolkit) for name in options.packages(args)],
+        "libraries": [_library(name, host, toolkit, args.all) for name in options.packages(args)],
     }
     options.show(args, report, _lines)
     return 1 if any("error" in library for library in report["libraries"]) else 0
@@ -88,7 +95,7 @@ def _store() -> dict[str, Any]:
     return {"folder": store.root, "entries": len(entries), "bytes": sum(e.size for e in entries)}
 
 
-def _library(package: str, host: Host, toolkit: dict[str, str]) -> dict[str, Any]:
+def _library(package: str, host: Host, toolkit: dict[str, str], every: bool) -> dict[str, Any]:
     try:
         catalog = Catalog(package)
         held, refused = holdings(catalog)
@@ -99,20 +106,32 @@ def _library(package: str, host: Host, toolkit: dict[str, str]) -> dict[str, Any
             "providers": [listing.describe_provider(holding) for holding in held],
             "refused": [entry._asdict() for entry in refused],
             "kernels": [
-                {
-                    "name": kernel.kernel,
-                    "variants": [
-                        _variant(
-                            Search(catalog, fit.Request.of(kernel, values, host), host), toolkit
-                        )
-                        for values in params.variants(kernel)
-                    ],
-                }
+                _kernel(catalog, kernel, held, host, toolkit, every)
                 for kernel in catalog.index.all(Kernel)
             ],
         }
     except FormatError as error:
         return {"package": package, "error": str(error)}
+
+
+def _kernel(
+    catalog: Catalog,
+    kernel: Kernel,
+    held: list[Holding],
+    host: Host,
+    toolkit: dict[str, str],
+    every: bool,
+) -> dict[str, Any]:
+    declared, chosen = params.count(kernel), params.variants(kernel)
+    if declared > _VARIANTS_EXAMINED and not every:
+        prebuilt = listing.prebuilt(kernel, held)
+        known = set(map(keys.canonical, prebuilt))
+        others = (values for values in chosen if keys.canonical(values) not in known)
+        half = _VARIANTS_EXAMINED // 2
+        chosen = islice(chain(prebuilt[:half], others, prebuilt[half:]), _VARIANTS_EXAMINED)
+    searches = (Search(catalog, fit.Request.of(kernel, values, host), host) for values in chosen)
+    variants = [_variant(search, toolkit) for search in searches]
+    return {"name": kernel.kernel, "declared": declared, "variants": variants}
 
 
 def _variant(search: Search, toolkit: dict[str, str]) -> dict[str, Any]:
@@ -124,40 +143,62 @@ def _variant(search: Search, toolkit: dict[str, str]) -> dict[str, Any]:
         else None
     )
     mirrors = [m for m in catalog.mirrors if Address.parse(m).is_local or not settings.offline()]
+    unrunnable: list[str] = []
     if found:
-        images = [fit.image(found.artifact, arch, search.host) for arch in request.archs]
-        why = f"runs {', '.join(map(str, images))}" if images else "no GPU, so any gencode will do"
-        outcome, reason = "load", f"{found.origin} ({why})"
+        outcome, reason = "load", ""
     elif not request.kernel.binding and not request.archs:
         outcome, reason = "miss", "no GPU to choose a cubin for"
     elif mirrors and search.absent:
         provider, artifact = search.absent[0]
         outcome, reason = "download", f"{provider} {artifact.path}"
+        unrunnable = _unrunnable(search, provider.source_images(artifact.kernel), artifact.cuda)
     elif mirrors and len(list(catalog.pinned(download=False))) < len(catalog.pins):
         outcome, reason = "download", "if a manifest on the mirror has it"
     else:
-        outcome, reason = _without_artifact(search, toolkit)
+        outcome, reason, unrunnable = _without_artifact(search, toolkit)
+    if outcome == "miss":
+        found = next(search.last_resort(download=False), None)
+    if found:
+        images = [fit.image(found.artifact, arch, search.host) for arch in request.archs]
+        why = f"runs {', '.join(map(str, images))}" if images else "no GPU, so any gencode will do"
+        outcome, reason = "load", f"{found.origin} ({why})"
+        unrunnable = _unrunnable(search, found.arch_srcs, found.artifact.cuda)
     return {
         "params": request.params,
         "key": request.key,
         "outcome": outcome,
         "reason": reason,
         "path": found and found.path,
+        "cannot_run": unrunnable,
         "passed_over": [entry._asdict() for entry in search.passed_over],
     }
 
 
-def _without_artifact(search: Search, toolkit: dict[str, str]) -> tuple[str, str]:
+def _unrunnable(search: Search, images: dict[str, list[str]], cuda: str) -> list[str]:
+    """A line for each source of the module that one of the GPUs cannot run."""
+    return [
+        f"{source} on {dotted(arch)}: "
+        + (f"it has only {', '.join(images[source])}" if source in images else "it is left out")
+        for arch in search.request.archs
+        for source in fit.unrunnable(search.request.kernel, images, cuda, arch, search.host)
+    ]
+
+
+def _without_artifact(search: Search, toolkit: dict[str, str]) -> tuple[str, str, list[str]]:
     if refusal := resolve.refusal(search):
-        return "miss", f"{search.remedy()} {refusal.remedy}".strip()
+        return "miss", f"{search.remedy()} {refusal.remedy}".strip(), []
     if not (problem := toolkit.get("error")):
         try:
             Tools.for_search(search)
-            chosen = gencodes.for_request(search.request, toolkit["version"], search.host)
-            return "compile", f"for {', '.join(map(str, chosen))} with CUDA {toolkit['version']}"
+            cuda = toolkit["version"]
+            chosen = gencodes.for_request(search.request, cuda, search.host)
+            targets = gencodes.targets_of(cuda, search.host)
+            images = selection.source_images(search.request.kernel, chosen, cuda, targets)
+            how = f"for {', '.join(map(str, chosen))} with CUDA {cuda}"
+            return "compile", how, _unrunnable(search, images, cuda)
         except NoCompilerError as error:
             problem = str(error)
-    return "miss", f"{search.remedy()} It cannot be compiled here. {problem}."
+    return "miss", f"{search.remedy()} It cannot be compiled here. {problem}.", []
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:
@@ -190,8 +231,11 @@ def _kernel_lines(kernel: dict[str, Any]) -> Iterator[str]:
     for variant in variants[:_VARIANTS_SHOWN]:
         name = params.label(kernel["name"], variant["params"])
         yield f"  {name}: {variant['outcome']}: {variant['reason']}"
+        yield from (f"    cannot run {source}" for source in variant["cannot_run"])
         for entry in variant["passed_over"]:
             yield "    passed over {candidate}: {reason}".format(**entry)
     if rest := variants[_VARIANTS_SHOWN:]:
         loading = sum(variant["outcome"] == "load" for variant in rest)
         yield f"  {kernel['name']}: {len(rest)} more variants, of which {loading} load (see --json)"
+    if unexamined := kernel["declared"] - len(variants):
+        yield f"  {kernel['name']}: {unexamined} further variants were not examined (see --all)"

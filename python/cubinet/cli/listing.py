@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
-from math import prod
 from typing import Any
 
 from cubinet.cli import options
+from cubinet.core import support
 from cubinet.core.gencodes import Gencode
+from cubinet.core.keys import Value
 from cubinet.core.manifest import Artifact, File, Kernel
+from cubinet.loader import params
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.inventory import Holding, holdings
 
@@ -36,6 +38,12 @@ def describe_provider(holding: Holding) -> dict[str, Any]:
         "gencodes": _gencodes(holding.current),
         "left_out": header.get("left_out", {}),
     }
+
+
+def prebuilt(kernel: Kernel, held: list[Holding]) -> list[dict[str, Value]]:
+    """The variants of a kernel that some provider holds."""
+    artifacts = (a for holding in held for a in holding.current if a.kernel == kernel.kernel)
+    return params.among(kernel, {artifact.key: artifact.params for artifact in artifacts}.values())
 
 
 def provider_lines(library: dict[str, Any]) -> Iterator[str]:
@@ -66,9 +74,9 @@ def _library(catalog: Catalog) -> dict[str, Any]:
                 "name": kernel.kernel,
                 "binding": kernel.binding or "cubins",
                 "params": kernel.params,
-                "supports": kernel.supports,
-                "variants": prod(map(len, kernel.params.values())),
-                "prebuilt": len({artifact.key for artifact in artifacts}),
+                "supports": support.listed(kernel.supports),
+                "variants": params.count(kernel),
+                "prebuilt": len(prebuilt(kernel, held)),
                 "gencodes": _gencodes(artifacts),
             }
         )
@@ -94,7 +102,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
                 f"{kernel['variants']} variants prebuilt [{' '.join(kernel['gencodes'])}]"
             )
             for name, values in kernel["params"].items():
-                yield f"    {name}: {', '.join(map(str, values))}"
+                yield f"    {name}: {params.some(values)}"
         for file in library["files"]:
             yield f"  file {file['name']} {file['sha256']}"
         yield from provider_lines(library)

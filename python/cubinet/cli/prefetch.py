@@ -27,5 +27,6 @@ def run(args: argparse.Namespace) -> int:
             status = 1
         print(f"{package}: {len(result.ready)} files ready, {len(result.failed)} failed")
         if unbuilt := result.unbuilt:
-            print(f"{package}: {len(unbuilt)} variants are not prebuilt, such as {unbuilt[0]}")
+            total, first = sum(unbuilt.values()), next(iter(unbuilt))
+            print(f"{package}: {total} variants are not prebuilt, such as {first}")
     return status

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 
 from cubinet.compile import flags, identity, mirror, nvcc, params, reads
 from cubinet.compile.toolchain import Toolchain
+from cubinet.core import support
 from cubinet.core.action import Arguments
 from cubinet.core.errors import InputError
 from cubinet.core.gencodes import Gencode, toolkit_targets
@@ -52,9 +53,14 @@ class Job:
         return identity.module_id(self.unit, self.params)
 
     @property
+    def targets(self) -> list[str]:
+        """All that the toolkit compiles for."""
+        return toolkit_targets(self.toolchain.version, self.mirror / self.toolchain.nvcc)
+
+    @property
     def admitted(self) -> list[Gencode]:
         """The toolkit's PTX targets that the unit supports, whichever the build asks for."""
-        targets = [t for t in toolkit_targets(self.toolchain.version) if t in self.unit.supports]
+        targets = [target for target in self.targets if support.admits(self.unit.supports, target)]
         if not targets:
             raise InputError(
                 f"CUDA {self.toolchain.version} has no architecture that the `archs` of "
@@ -69,7 +75,7 @@ class Job:
                 f"CCCL takes a list of at most {_LONGEST_ARCH_LIST} architectures, so that of "
                 f"{self.unit.owner} lacks {ptx}. Narrow its `archs`, or set `true_arch_list = True`"
             )
-        lists = [copts for targets, copts in self.unit.gencode_copts if ptx.target in targets]
+        lists = [copts for to, copts in self.unit.gencode_copts if support.admits(to, ptx.target)]
         return self.plan({image: ptx}, [flag for copts in lists for flag in copts])
 
     def plan(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from cubinet.core.errors import InputError
-from cubinet.core.gencodes import Gencode, dotted, table, toolkit_targets
+from cubinet.core.gencodes import Gencode, dotted, is_newer_than_table, table, toolkit_targets
 
 _ENTRY = re.compile(
     r"(sm_?|compute_?)?([0-9]{1,2}\.[0-9]|[0-9]{2,3})([af]?)(-real|-virtual|\+ptx)?"
@@ -83,13 +83,16 @@ def _fields(entry: str, cuda: str | None) -> tuple[tuple[int, str], tuple[bool, 
     target = match[2].replace(".", "") + match[3] if match else ""
     having = [cuda for cuda in table()["toolkits"] if target in toolkit_targets(cuda)]
     virtual = entry.startswith("compute")
-    if not match or not having or (virtual and match[4]):
+    arch = int(target.rstrip("af") or 0)
+    # A later toolkit may have it. 800 is a slip for 8.0.
+    future = table()["future"][0] <= arch <= table()["future"][1]
+    if not match or not (having or future) or (virtual and match[4]):
         raise InputError(f"'{entry}' is not a gencode; valid forms: {table()['forms']}")
-    arch = int(match[2].replace(".", ""))
-    if cuda and target not in toolkit_targets(cuda):
+    if cuda and target not in toolkit_targets(cuda) and (having or not is_newer_than_table(cuda)):
         renamed = table()["renamed"].get(str(arch))
         raise InputError(
-            f"CUDA {cuda} cannot compile for '{entry}'; CUDA {' or '.join(having)} can"
+            f"CUDA {cuda} cannot compile for '{entry}'; "
+            + (f"CUDA {' or '.join(having)} can" if having else "check it, or use a newer toolkit")
             + (f", and CUDA {cuda} may know this GPU as {renamed}" if renamed else "")
         )
     kinds = (False, True) if match[4] == "+ptx" else (virtual or match[4] == "-virtual",)

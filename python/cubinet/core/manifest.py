@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from cubinet.core import keys
 from cubinet.core.errors import FormatError
 
-FORMAT = 1
+FORMAT = 2
 
 # Entry point groups. A name is a library's package; a value is the package that holds the files.
 LIBRARY_GROUP = "cubinet.libraries"
@@ -61,13 +61,17 @@ class Kernel(NamedTuple):
     """The recipe's key. With a variant's parameters it gives the variant's key."""
     params: dict[str, list[keys.Value]]
     supports: list[str]
-    """The targets (`80`, `90a`) that its sources can be compiled for."""
+    """The range of the targets that its sources can be compiled for; see `support`."""
     memory_mb: int = 0
     """What one of its compiles needs, where the target says so."""
     exclude: Sequence[dict[str, keys.Value]] = ()
     """A combination of parameters that has all the values of one of these is no variant."""
     aten: bool = False
     """Whether it uses torch's whole C++ API."""
+    gencodes: dict[str, str] = {}  # noqa: RUF012
+    """The target that serves a target in its place. Empty leaves the architecture out."""
+    arch_srcs: dict[str, list[str]] = {}  # noqa: RUF012
+    """The range of each source that is compiled for some gencodes only."""
 
     def check(self) -> None:
         check_path(self.kernel)
@@ -133,9 +137,9 @@ class Listing:
         self._data = data
         self._body = data.find(b"\n") + 1
         self.header: dict[str, Any] = self._fields(data[: self._body])
-        if (version := self.header.get("format")) != FORMAT:
+        if (version := self.header.get("format")) not in (1, FORMAT):
             raise FormatError(
-                f"{origin} has format {version}, and this cubinet reads format {FORMAT}; "
+                f"{origin} has format {version}, and this cubinet reads formats 1 and {FORMAT}; "
                 "upgrade cubinet"
             )
         if not data.endswith(b"\n"):
@@ -164,11 +168,18 @@ class Listing:
             line = self._data[self._data.rfind(b"\n", 0, hit) + 1 : end]
             if _MARKS[kind] in line:
                 try:
-                    record = kind(**self._fields(line))
+                    record = kind(**self._record_fields(line))
                     record.check()
                 except (TypeError, AttributeError) as error:
                     raise self._damaged(error) from error
                 yield record
+
+    def _record_fields(self, line: bytes) -> dict[str, Any]:
+        fields = self._fields(line)
+        # Format 1 had no intervals. To list the newest target of its day meant later GPUs too.
+        if self.header["format"] == 1 and "121" in fields.get("supports", ()):
+            fields["supports"].append("121+ptx")
+        return fields
 
     def _fields(self, line: bytes) -> dict[str, Any]:
         try:

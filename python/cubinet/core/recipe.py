@@ -24,7 +24,7 @@ class Unit:
     """The target that compiles it, as `package:name`."""
     source: str
     supports: list[str]
-    """Every target (`80`, `90a`) of any toolkit that the owner's `archs` admits."""
+    """The owner's `archs`. Every list of targets here is a range, which `support` reads."""
     binding: str = ""
     """Whose headers it sees. Empty in a `cuda_library` or `cuda_cubins`."""
     aten: bool = False

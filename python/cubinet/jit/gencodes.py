@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from cubinet.core.gencodes import Gencode, choose, dotted, table, toolkit_targets, version_tuple
-from cubinet.core.manifest import Kernel
+from cubinet.core.errors import CubinetError
+from cubinet.core.gencodes import (
+    Gencode,
+    dotted,
+    is_newer_than_table,
+    toolkit_targets,
+    version_tuple,
+)
 from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED
-from cubinet.loader import fit
+from cubinet.jit.tools import Tools
+from cubinet.loader import fit, selection
 from cubinet.loader.host import Host
 
 
-def admits(kernel: Kernel, arch: int) -> bool:
-    """Like `fit.supports`. Sources with no upper bound also admit a GPU that no toolkit knows."""
-    newest = max(
-        Gencode.from_name(f"sm_{t}").arch for t in [*table()["toolkits"].values()][-1].split()
-    )
-    return fit.supports(kernel, arch) or (arch > newest and str(newest) in kernel.supports)
+def targets_of(cuda: str, host: Host) -> list[str]:
+    """What the JIT's toolkit, whose version is `cuda`, compiles for."""
+    root = Tools.find("", host).cuda.root if is_newer_than_table(cuda) else ""
+    try:
+        return toolkit_targets(cuda, root and f"{root}/bin/nvcc")
+    except CubinetError as error:
+        raise NoCompilerError(f"{error}{OR_LOCKED}") from None
 
 
 def for_request(request: fit.Request, cuda: str, host: Host) -> list[Gencode]:
@@ -26,16 +34,16 @@ def for_request(request: fit.Request, cuda: str, host: Host) -> list[Gencode]:
             f"The toolkit is CUDA {cuda}, and the driver stops at CUDA {driver}. Upgrade the "
             f"driver, set CUDA_HOME to a CUDA {host.driver[0]} toolkit{OR_LOCKED}"
         )
-    targets = [target for target in toolkit_targets(cuda) if target in request.kernel.supports]
-    images = [Gencode.from_name(f"{kind}_{t}") for t in targets for kind in ("sm", "compute")]
+    kernel, targets = request.kernel, targets_of(cuda, host)
     chosen = set()
     for arch in request.archs:
-        if not (image := choose(images, arch)):
+        if not (image := selection.best_image(kernel, arch, cuda, targets)):
             raise NoCompilerError(
                 f"CUDA {cuda} cannot compile it for {dotted(arch)}. Set CUDA_HOME to a toolkit "
                 f"that can{OR_LOCKED}"
             )
-        if image.ptx and host.driver and host.driver < version_tuple(cuda):
+        parts = [[str(image)], *selection.source_images(kernel, [image], cuda, targets).values()]
+        if not all(fit.best_of(images, cuda, arch, host) for images in parts):
             raise NoCompilerError(
                 f"CUDA {cuda} can only make PTX for {dotted(arch)}, which a driver for CUDA "
                 f"{driver} cannot read. Upgrade the driver"

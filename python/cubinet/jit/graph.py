@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from os.path import join
 
-from cubinet.core import keys
+from cubinet.core import keys, support
 from cubinet.core.action import Arguments
-from cubinet.core.gencodes import Gencode
+from cubinet.core.gencodes import Gencode, toolkit_targets
 from cubinet.core.recipe import Unit
 from cubinet.jit.compiler import Compiler
 from cubinet.jit.sources import Sources
@@ -107,7 +107,11 @@ class Graph:
         return self.sources.recipe.units[number]
 
     def _gencodes(self, number: int) -> list[Gencode]:
-        return [g for g in self.gencodes if g.target in self._unit(number).supports]
+        return self._serving(self._unit(number).supports)
+
+    def _serving(self, supports: list[str]) -> list[Gencode]:
+        cuda, nvcc = self.compiler.toolchain.version, f"{self.compiler.folders['cuda']}/bin/nvcc"
+        return support.serve(supports, self.gencodes, cuda, toolkit_targets(cuda, nvcc))
 
     def _job(self, number: int, *, source: bool = False) -> Arguments:
         unit = self._unit(number)
@@ -116,9 +120,7 @@ class Graph:
             "params": dict(self.params) if unit.parametric else {},
             "arch_list": [f"compute_{gencode.target}" for gencode in self._gencodes(number)],
             "arch_defines": [
-                define
-                for define, targets in unit.arch_defines.items()
-                if any(gencode.target in targets for gencode in self.gencodes)
+                define for define, targets in unit.arch_defines.items() if self._serving(targets)
             ],
         }
         if source:

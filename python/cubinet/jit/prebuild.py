@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from cubinet.core.errors import CubinetError, InputError
 from cubinet.core.keys import Value
 from cubinet.core.manifest import Kernel
-from cubinet.jit import gencodes, resolve
-from cubinet.loader import fit, params
+from cubinet.jit import resolve
+from cubinet.loader import fit, params, selection
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.host import Host
 from cubinet.loader.search import Search
@@ -20,6 +20,8 @@ Variant = tuple[Catalog, Kernel, dict[str, Value]]
 
 # Each holds a lock, and so one of the 1,024 descriptors that a process is usually allowed.
 _VARIANTS_PER_RUN = 512
+# As many as one target may prebuild under Bazel.
+_MOST_VARIANTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -51,16 +53,22 @@ def select(
     for name in shared.keys() - valid:
         listed = ", ".join(valid) or "none"
         raise InputError(f"no chosen kernel has a parameter {name!r}; their parameters: {listed}")
+    narrowed = []
     for kernel, own in kernels:
-        given = {name: shared.get(name, values) for name, values in kernel.params.items()} | {**own}
-        combinations = [
-            params.declared(kernel._replace(exclude=()), dict(zip(given, values, strict=True)))
-            for values in itertools.product(*map(_choices, given.values()))
-        ]
-        kept = [values for values in combinations if not params.excluded(kernel, values)]
+        given = {name: shared[name] for name in kernel.params if name in shared} | {**own}
+        narrowed.append(params.narrowed(kernel, {name: _choices(given[name]) for name in given}))
+    if (total := sum(map(params.count, narrowed))) > _MOST_VARIANTS:
+        largest = max(narrowed, key=params.count)
+        raise InputError(
+            f"{total:,} variants pass the limit of {_MOST_VARIANTS:,} for one prebuild; give "
+            f"values to the parameters of {largest.kernel}: {', '.join(largest.params)}"
+        )
+    for (kernel, _), part in zip(kernels, narrowed, strict=True):
         # To name a kernel and ask only for what it excludes is a mistake, and is told so.
-        for values in kept or (combinations if selections else []):
-            yield catalog, kernel, params.declared(kernel, values)
+        if selections and not params.count(part):
+            for values in params.variants(part._replace(exclude=())):
+                params.declared(kernel, values)
+        yield from ((catalog, kernel, values) for values in params.variants(part))
 
 
 def prebuild(variants: Iterable[Variant], host: Host) -> Prebuilt:
@@ -93,7 +101,7 @@ def _searches(variants: Iterable[Variant], host: Host, unsupported: list[str]) -
         request = fit.Request.of(kernel, values, current)
         if (identity := (request.key, frozenset(request.archs))) not in seen:
             seen.add(identity)
-            if gencodes.admits(kernel, arch):
+            if selection.supports(kernel, arch):
                 yield Search(catalog, request, current)
             else:
                 unsupported.append(str(request))

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from cubinet import settings
 from cubinet.core.errors import CubinetError
-from cubinet.jit import gencodes, results
+from cubinet.core.gencodes import Gencode, toolkit_targets
+from cubinet.jit import results
 from cubinet.jit.digests import Digests
 from cubinet.jit.errors import JitDisabledError, NoCompilerError
 from cubinet.jit.tools import Tools
+from cubinet.loader import fit, selection
 from cubinet.loader.errors import NoArtifactError, StoreError
 from cubinet.loader.search import Found, Search
 from cubinet.loader.store import Store
@@ -33,7 +35,14 @@ def stored(search: Search, *, compiling: bool, save: bool = True) -> Iterator[Fo
         for found in results.find(search, tools, digests):
             if save:
                 digests.save()
-            yield found
+            images = _source_images(search, found)
+            lacking = fit.lacking(search.request, images, found.artifact.cuda, search.host)
+            if reason := fit.withdrawal(found.artifact, search.request, search.host, {}):
+                search.pass_over(found.origin, reason)
+            elif linked := lacking.keys() & images:
+                search.pass_over(found.origin, f"has no image of {min(linked)} for this GPU")
+            else:
+                yield found._replace(arch_srcs=images)
     except StoreError as error:
         search.pass_over("the JIT's results", str(error))
 
@@ -44,7 +53,7 @@ def refusal(search: Search) -> Refusal | None:
     if not request.archs:
         remedy = "No GPU is visible to compile for; CUBINET_DEVICE_ARCH=9.0 would name one."
         return Refusal(NoArtifactError, remedy)
-    if not gencodes.admits(request.kernel, request.archs[0]):
+    if not selection.supports(request.kernel, request.archs[0]):
         return Refusal(NoArtifactError, "")
     if settings.jit_disabled():
         remedy = "CUBINET_DISABLE_JIT forbids a compile; unset it, or run `cubinet prebuild` first."
@@ -54,6 +63,8 @@ def refusal(search: Search) -> Refusal | None:
 
 def compiled(search: Search) -> Iterator[Found]:
     """Compiles a variant, unless another process gets there first."""
+    if search.incomplete and not _has_compiler(search):
+        yield from _incomplete(search)
     if refused := refusal(search):
         raise refused.error(f"{search.error()}\n{refused.remedy}".strip())
     from cubinet.jit.build import build
@@ -61,6 +72,34 @@ def compiled(search: Search) -> Iterator[Found]:
     (outcome,) = build([search])
     if isinstance(outcome, (NoCompilerError, StoreError)):
         yield from stored(search, compiling=False)
+        yield from _incomplete(search)
     if isinstance(outcome, CubinetError):
         raise outcome
     yield outcome
+
+
+def _incomplete(search: Search) -> Iterator[Found]:
+    import logging
+
+    for found in search.last_resort():
+        lacking = fit.lacking(search.request, found.arch_srcs, found.artifact.cuda, search.host)
+        logging.getLogger("cubinet").warning(
+            "cubinet: %s was built without %s, which nothing here can compile. Install a wheel "
+            "that was built for this GPU",
+            found.origin,
+            ", ".join(lacking),
+        )
+        yield found
+
+
+def _has_compiler(search: Search) -> bool:
+    with suppress(NoCompilerError):
+        return not refusal(search) and bool(Tools.for_search(search))
+    return False
+
+
+def _source_images(search: Search, found: Found) -> dict[str, list[str]]:
+    kernel, cuda = search.request.kernel, found.artifact.cuda
+    gencodes = list(map(Gencode.from_name, found.artifact.gencodes))
+    targets = [*toolkit_targets(cuda), *(gencode.target for gencode in gencodes)]
+    return selection.source_images(kernel, gencodes, cuda, targets)

@@ -1,11 +1,13 @@
 """Decides whether an artifact suits a host, and which of several suits it best."""
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from cubinet.core import keys
-from cubinet.core.gencodes import Gencode, choose, dotted
+from cubinet.core import keys, support
+from cubinet.core.gencodes import Gencode, choose, dotted, toolkit_targets
 from cubinet.core.manifest import Artifact, Kernel
+from cubinet.loader import selection
 from cubinet.loader.host import Host
 from cubinet.loader.params import label
 
@@ -29,7 +31,7 @@ class Request(NamedTuple):
         current = host.current_arch()
         archs = [current] if current else []
         if kernel.binding in ONE_FILE_BINDINGS:
-            archs += [arch for arch in host.archs if arch != current and supports(kernel, arch)]
+            archs += [a for a in host.archs if a != current and selection.supports(kernel, a)]
         return cls(kernel, params, keys.variant_key(kernel.recipe, params), tuple(archs))
 
     @property
@@ -41,16 +43,58 @@ class Request(NamedTuple):
         return f"{self.label} on compute capability {gpus}" if gpus else self.label
 
 
-def supports(kernel: Kernel, arch: int) -> bool:
-    """Whether a kernel's sources can be compiled to a cubin for a GPU."""
-    return any(Gencode.from_name(f"sm_{target}").runs_on(arch) for target in kernel.supports)
-
-
 def image(artifact: Artifact, arch: int, host: Host) -> Gencode | None:
-    """The image of an artifact that a GPU would run. A driver cannot compile newer PTX."""
-    ptx = not host.driver or host.driver >= _release(artifact.cuda)[:2]
-    gencodes = map(Gencode.from_name, artifact.gencodes)
-    return choose((gencode for gencode in gencodes if ptx or not gencode.ptx), arch)
+    """The image of an artifact that a GPU would run."""
+    return best_of(artifact.gencodes, artifact.cuda, arch, host)
+
+
+def best_of(names: Iterable[str], cuda: str, arch: int, host: Host) -> Gencode | None:
+    """Which of a toolkit's images a GPU would run. A driver cannot compile newer PTX."""
+    ptx = not host.driver or host.driver >= _release(cuda)[:2]
+    gencodes = map(Gencode.from_name, names)
+    return choose((g for g in gencodes if ptx or not g.ptx), arch, _in_use(cuda, host))
+
+
+def withdrawal(
+    artifact: Artifact, request: Request, host: Host, made_from: Mapping[str, str] | None
+) -> str | None:
+    """Why the kernel's present `archs` and `gencodes` rule out an artifact that would run.
+
+    `made_from` has the target behind each cubin that shares another's PTX. Format 1 does not say.
+    """
+    kernel = request.kernel
+    for arch in request.archs:
+        if selection.left_out(kernel, arch):
+            return f"the `gencodes` of {kernel.kernel} leave {dotted(arch)} out"
+        if not (run := image(artifact, arch, host)):
+            continue
+        source = (made_from or {}).get(str(run), run.target)
+        if made_from is not None and not support.admits(kernel.supports, source):
+            return f"would run {run}, which the `archs` of {kernel.kernel} no longer admit"
+        if kernel.gencodes and not selection.builds(
+            kernel, run.target, toolkit_targets(artifact.cuda)
+        ):
+            return f"would run {run}, which the `gencodes` of {kernel.kernel} rule out"
+    return None
+
+
+def unrunnable(
+    kernel: Kernel, images: Mapping[str, list[str]], cuda: str, arch: int, host: Host
+) -> list[str]:
+    """Those of a kernel's `arch_srcs` that have, among `images`, none for a GPU."""
+    return [s for s in kernel.arch_srcs if not best_of(images.get(s, ()), cuda, arch, host)]
+
+
+def lacking(
+    request: Request, images: Mapping[str, list[str]], cuda: str, host: Host
+) -> dict[str, int]:
+    """Each of the `arch_srcs` that is meant for a GPU and has no image for it, with that GPU."""
+    found: dict[str, int] = {}
+    for arch in request.archs:
+        if sources := unrunnable(request.kernel, images, cuda, arch, host):
+            needed = selection.needed_sources(request.kernel, arch)
+            found |= {source: arch for source in sources if source in needed}
+    return found
 
 
 def objection(artifact: Artifact, archs: tuple[int, ...], host: Host) -> str | None:
@@ -96,7 +140,7 @@ def _gpu_objection(artifact: Artifact, archs: tuple[int, ...], host: Host) -> st
     for arch in archs:
         if image(artifact, arch, host):
             continue
-        if choose(map(Gencode.from_name, artifact.gencodes), arch):
+        if choose(map(Gencode.from_name, artifact.gencodes), arch, _in_use(artifact.cuda, host)):
             return (
                 f"has only PTX for {dotted(arch)}, which needs a driver for CUDA "
                 f"{artifact.cuda}, and this driver stops at CUDA {driver}"
@@ -106,6 +150,12 @@ def _gpu_objection(artifact: Artifact, archs: tuple[int, ...], host: Host) -> st
             reason += f"; one {artifact.binding} file must serve all visible GPUs"
         return reason
     return None
+
+
+def _in_use(cuda: str, host: Host) -> tuple[int, ...]:
+    """The release under which a toolkit's code runs: its own, or a later driver's of that major."""
+    release = _release(cuda)
+    return max(release, host.driver) if host.driver and host.driver[:1] == release[:1] else release
 
 
 def _release(version: str) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError, FormatError, InputError
-from cubinet.core.gencodes import Gencode, choose
+from cubinet.core.gencodes import Gencode, choose, version_tuple
 from cubinet.core.manifest import Artifact, File, Kernel
 from cubinet.loader import fetch, files, params
 from cubinet.loader.catalog import Catalog
@@ -23,20 +23,21 @@ class Prefetched:
     ready: list[str] = field(default_factory=list)
     """The digests that are now intact in a wheel or the store."""
     failed: list[PassedOver] = field(default_factory=list)
-    unbuilt: list[str] = field(default_factory=list)
-    """The variants that no provider holds."""
+    unbuilt: dict[str, int] = field(default_factory=dict)
+    """For each kernel, the first variant that no provider holds, and how many such it has."""
 
 
 def prefetch(catalog: Catalog, devices: list[int]) -> Prefetched:
     """With `devices`, leaves out the modules and cubins that run on none of them."""
     result = Prefetched()
     wanted: dict[str, Artifact | File] = {file.sha256: file for file in catalog.index.all(File)}
-    in_wheels, built = set(), set()
+    in_wheels = set()
+    built: dict[str, dict[str, keys.Params]] = {}
     for holding in holdings(catalog)[0] + _mirrored(catalog, result.failed):
         provider = holding.provider
         for artifact in holding.current:
             if artifact.key and _runs(artifact, devices):
-                built.add(artifact.key)
+                built.setdefault(artifact.kernel, {})[artifact.key] = artifact.params
                 wanted[artifact.sha256] = artifact
                 if provider.folder and not damage(provider.path(artifact), artifact.sha256):
                     in_wheels.add(artifact.sha256)
@@ -57,9 +58,12 @@ def prefetch(catalog: Catalog, devices: list[int]) -> Prefetched:
     with ThreadPoolExecutor(_PARALLEL) as pool:
         list(pool.map(get, wanted.values()))
     for kernel in catalog.index.all(Kernel):
-        for variant in params.variants(kernel):
-            if keys.variant_key(kernel.recipe, variant) not in built:
-                result.unbuilt.append(params.label(kernel.kernel, variant))
+        held = built.get(kernel.kernel, {})
+        if missing := params.count(kernel) - len(params.among(kernel, held.values())):
+            for variant in params.variants(kernel):
+                if keys.variant_key(kernel.recipe, variant) not in held:
+                    result.unbuilt[params.label(kernel.kernel, variant)] = missing
+                    break
     return result
 
 
@@ -78,4 +82,6 @@ def _mirrored(catalog: Catalog, failed: list[PassedOver]) -> list[Holding]:
 
 def _runs(artifact: Artifact, devices: list[int]) -> bool:
     gencodes = [Gencode.from_name(name) for name in artifact.gencodes]
-    return not devices or any(choose(gencodes, device) for device in devices)
+    # The driver of those GPUs is unknown, and may be any of the toolkit's major version.
+    latest = (version_tuple(artifact.cuda)[0], 99)
+    return not devices or any(choose(gencodes, device, latest) for device in devices)

@@ -42,6 +42,15 @@ class Provider(NamedTuple):
         assert self.folder
         return os.path.join(self.folder, artifact.path)
 
+    def made_from(self, kernel: str) -> dict[str, str] | None:
+        """The target behind each of a kernel's cubins that shares PTX. Format 1 does not say."""
+        images = self.listing.header.get("images")
+        return None if images is None else dict(images.get(kernel, {}).get("made_from", {}))
+
+    def source_images(self, kernel: str) -> dict[str, list[str]]:
+        """The images of each of a kernel's `arch_srcs` that its modules link."""
+        return dict(self.listing.header.get("images", {}).get(kernel, {}).get("arch_srcs", {}))
+
     def why_not(self, kernel: str, params: keys.Params) -> str:
         """Why this provider has no artifact with a variant's key."""
         if reason := self.listing.header.get("left_out", {}).get(kernel):

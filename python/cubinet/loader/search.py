@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from cubinet.core import support
 from cubinet.core.errors import CubinetError
 from cubinet.core.gencodes import dotted
 from cubinet.core.manifest import Artifact
-from cubinet.loader import fit
+from cubinet.loader import fit, selection
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.errors import NoArtifactError, PassedOver, explain
 from cubinet.loader.host import Host
@@ -19,6 +20,8 @@ class Found(NamedTuple):
     artifact: Artifact
     path: str
     origin: str
+    arch_srcs: dict[str, list[str]] = {}  # noqa: RUF012
+    """The images of each of the kernel's `arch_srcs` that it links."""
 
 
 class Search:
@@ -28,20 +31,17 @@ class Search:
         self.host = host
         self.absent: list[tuple[Provider, Artifact]] = []
         """What fits, and is neither intact in a wheel nor in the store."""
+        self.incomplete: list[tuple[Provider, Artifact]] = []
+        """What runs, but was built without one of the `arch_srcs` for the GPU."""
         self._passed_over = list(catalog.unreadable)
         self._lacking: list[Provider] = []
         self._seen: list[Provider] = []
 
     def local(self) -> Iterator[Found]:
         """The best first: from runfiles, installed wheels, then the store. Opens no socket."""
-        elsewhere = []
+        elsewhere: list[tuple[Provider, Artifact]] = []
         for tier in self.catalog.tiers:
-            for provider, artifact in self.fitting(tier):
-                if problem := damage(provider.path(artifact), artifact.sha256):
-                    self.pass_over(_name(provider, artifact), f"{problem}; reinstall its wheel")
-                    elsewhere.append((provider, artifact))
-                else:
-                    yield Found(artifact, provider.path(artifact), _name(provider, artifact))
+            yield from self._in_wheels(self.fitting(tier), elsewhere)
         elsewhere += self.fitting(self.catalog.pinned(download=False))
         yield from self._through_store(elsewhere, download=False)
 
@@ -50,6 +50,12 @@ class Search:
         if self.catalog.pins or (self.absent and self.catalog.mirrors):
             wanted = self.absent + self.fitting(self.catalog.pinned(download=True))
             yield from self._through_store(self._ranked(wanted), download=True)
+
+    def last_resort(self, *, download: bool = True) -> Iterator[Found]:
+        """The incomplete modules, for when no whole one is there and none can be compiled."""
+        elsewhere: list[tuple[Provider, Artifact]] = []
+        yield from self._in_wheels(self._ranked(self.incomplete), elsewhere)
+        yield from self._through_store(elsewhere, download=download and bool(self.catalog.mirrors))
 
     def fitting(
         self, providers: Iterable[Provider | PassedOver]
@@ -79,8 +85,10 @@ class Search:
     def remedy(self) -> str:
         """What would turn this miss into a hit."""
         package, kernel, archs = self.catalog.package, self.request.kernel, self.request.archs
-        if archs and not fit.supports(kernel, archs[0]):
-            return f"Its sources support only {', '.join(kernel.supports)}; use such a GPU."
+        if archs and selection.left_out(kernel, archs[0]):
+            return f"Its `gencodes` leave {dotted(archs[0])} out; use another GPU."
+        if archs and not selection.supports(kernel, archs[0]):
+            return f"Its sources support only {support.describe(kernel.supports)}; use such a GPU."
         wheel = f"{package}_{'jit_cache' if kernel.binding else 'cubin'}"
         gpus = f" with --cuda_archs covering {';'.join(map(dotted, archs))}" if archs else ""
         install = "Remove one of the causes listed, or install" if self._passed_over else "Install"
@@ -97,10 +105,42 @@ class Search:
         if not artifacts:
             self._lacking.append(provider)
         for artifact in artifacts:
-            if reason := fit.objection(artifact, self.request.archs, self.host):
+            made_from = provider.made_from(artifact.kernel)
+            if reason := (
+                fit.objection(artifact, self.request.archs, self.host)
+                or fit.withdrawal(artifact, self.request, self.host, made_from)
+                or self._lacking_sources(provider, artifact)
+            ):
                 self.pass_over(_name(provider, artifact), reason)
             else:
                 yield artifact
+
+    def _lacking_sources(self, provider: Provider, artifact: Artifact) -> str | None:
+        """Names the `arch_srcs` that are meant for a GPU, and for which it has no image."""
+        images = provider.source_images(artifact.kernel)
+        lacking = fit.lacking(self.request, images, artifact.cuda, self.host)
+        # A source that is linked gets called, and its launches would fail.
+        for source in sorted(lacking.keys() & images):
+            held, gpu = ", ".join(images[source]), dotted(lacking[source])
+            return f"holds {source} as {held}, which {gpu} cannot run with this driver"
+        if not lacking:
+            return None
+        self.incomplete.append((provider, artifact))
+        return f"was built without {', '.join(lacking)}, which this GPU should have"
+
+    def _in_wheels(
+        self, pairs: list[tuple[Provider, Artifact]], elsewhere: list[tuple[Provider, Artifact]]
+    ) -> Iterator[Found]:
+        """Those that are intact in a wheel. The others are added to `elsewhere`."""
+        for provider, artifact in pairs:
+            name = _name(provider, artifact)
+            if not provider.folder:
+                elsewhere.append((provider, artifact))
+            elif problem := damage(path := provider.path(artifact), artifact.sha256):
+                self.pass_over(name, f"{problem}; reinstall its wheel")
+                elsewhere.append((provider, artifact))
+            else:
+                yield Found(artifact, path, name, provider.source_images(artifact.kernel))
 
     def _why_not(self, provider: Provider) -> str:
         try:
@@ -128,7 +168,8 @@ class Search:
                 self.pass_over(_name(provider, artifact), str(error))
                 continue
             if path:
-                yield Found(artifact, path, f"{_name(provider, artifact)}, in the store")
+                origin = f"{_name(provider, artifact)}, in the store"
+                yield Found(artifact, path, origin, provider.source_images(artifact.kernel))
             else:
                 self.absent.append((provider, artifact))
 

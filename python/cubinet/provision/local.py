@@ -46,6 +46,7 @@ def copy(part: Path) -> dict[str, Any]:
             shutil.copy(source, part / path)
     includes = [f"{folder}include{below}" for folder in targets.values() for below in ("", "/cccl")]
     facts = {"version": version, "includes": includes, "machines": list(targets)}
+    facts["targets"] = toolkit_targets(version, home / "bin/nvcc")
     watched = [*sources.values(), *(home / folder / "include" for folder in _TARGETS.values())]
     return {"facts": facts, "watch": list(map(str, watched))}
 

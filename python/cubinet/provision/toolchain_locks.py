@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from cubinet.core.errors import CubinetError
-from cubinet.core.gencodes import toolkit_targets
+from cubinet.core.gencodes import is_newer_than_table, toolkit_targets
 from cubinet.provision import layout, parts, solve
 from cubinet.provision.lockfile import LOCKS, Lock
 
@@ -74,4 +74,7 @@ def _checked(lock: Lock, target: str) -> Lock:
         for path in _ESSENTIAL:
             if not (part / target / path).exists():
                 raise CubinetError(f"the packages of {label} have no {path}; use another version")
+        if is_newer_than_table(version := lock.facts["version"]):
+            targets = toolkit_targets(version, part / "bin/nvcc")
+            return replace(lock, facts=lock.facts | {"targets": targets})
     return lock

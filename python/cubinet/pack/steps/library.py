@@ -2,9 +2,9 @@
 
 Arguments: `project`, `members` (each path in the wheel with its file), `files` (plain files, by
 name), `listing` (third-party files, each with its SHA-256 and address), `kernels` (each with
-`name`, `embeds`, `exclude`, `memory_mb`, `params`, `recipe`, `sources` and `supports`), `trees`
-(each vendored tree's deflated file), `mirrors`, `providers` (the wheels that the mirrors hold) and
-`output`.
+`name`, `arch_srcs`, `embeds`, `exclude`, `gencodes`, `memory_mb`, `params`, `recipe`, `sources` and
+`supports`), `trees` (each vendored tree's deflated file), `mirrors`, `providers` (the wheels that
+the mirrors hold) and `output`.
 """
 
 from __future__ import annotations
@@ -97,6 +97,8 @@ def _add_kernel(
         kernel["memory_mb"],
         kernel["exclude"],
         recipe.aten,
+        kernel["gencodes"],
+        kernel["arch_srcs"],
     )
 
 

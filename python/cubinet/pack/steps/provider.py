@@ -2,7 +2,7 @@
 
 Arguments: `project`, `wheel` (`jit_cache`, `jit_cache_sm90a` or `cubin`), `facts` (the
 toolchain's), `files` (plain files, by name), `kernels` (each with `name`, `recipe`, `supports`,
-`facts` and `artifacts`, of which modules come deflated) and `output`.
+`facts`, `made_from`, `arch_srcs` and `artifacts`, of which modules come deflated) and `output`.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cubinet.core import action, deflated, keys, manifest
+from cubinet.core import action, deflated, keys, manifest, support
 from cubinet.core.recipe import Recipe
 from cubinet.pack import archive, split
 from cubinet.pack.project import Project
@@ -27,12 +27,22 @@ def run(arguments: action.Arguments) -> None:
     ]
     left_out = {
         kernel["name"]: "none of its variants was prebuilt for this wheel's gencodes; it "
-        f"supports sm_{', sm_'.join(kernel['supports'])}"
+        f"supports {support.describe(kernel['supports'], 'sm_')}"
         for kernel in arguments["kernels"]
         if not kernel["artifacts"]
     }
+    images = {
+        kernel["name"]: stated
+        for kernel in arguments["kernels"]
+        if (stated := {name: kernel[name] for name in ("made_from", "arch_srcs") if kernel[name]})
+    }
+
+    def record_size(record: manifest.Artifact) -> int:
+        shared = {record.kernel: images[record.kernel]} if record.kernel in images else {}
+        return len(keys.canonical(record._asdict() | shared))
+
     sized = [
-        split.Member(f"{project.package}_{wheel}/{r.path}", file, len(keys.canonical(r._asdict())))
+        split.Member(f"{project.package}_{wheel}/{r.path}", file, record_size(r))
         for r, file in entries
     ]
     platform = "any" if wheel == "cubin" else archive.platform_tag(facts)
@@ -45,6 +55,7 @@ def run(arguments: action.Arguments) -> None:
             "provider": provider,
             "version": str(metadata.version),
             "left_out": {} if number else left_out,
+            "images": {r.kernel: images[r.kernel] for r, _ in entries[share] if r.kernel in images},
         }
         members: archive.Members = {f"{provider}/{r.path}": file for r, file in entries[share]}
         members[f"{provider}/__init__.py"] = b""
