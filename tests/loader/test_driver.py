@@ -1,8 +1,12 @@
 """GPUs as the driver reports them."""
 
+import subprocess
+import sys
+
 import pytest
 
 from cubinet import InputError, Library
+from cubinet.provision import parts
 from loader import modules
 
 TRY = """
@@ -87,3 +91,74 @@ def test_a_bad_stand_in_is_named(wheels, monkeypatch):
     monkeypatch.setenv("CUBINET_DEVICE_ARCH", "banana")
     with pytest.raises(InputError, match="CUBINET_DEVICE_ARCH: 'banana'"):
         Library(wheels.package).load("k")
+
+
+FAILING = """
+    int broken = 1;
+    static int status(const char* name) { return broken && SAME(name, "WHICH") ? STATUS : 0; }
+    int cuInit(unsigned) { return status("cuInit"); }
+    int cuDriverGetVersion(int* v) { *v = 13000; return status("cuDriverGetVersion"); }
+    int cuDeviceGetCount(int* count) { *count = 1; return status("cuDeviceGetCount"); }
+    int cuDeviceGet(int* device, int) { *device = 0; return status("cuDeviceGet"); }
+    int cuDeviceGetName(char*, int, int) { return 0; }
+    int cuDeviceGetAttribute(int* value, int attribute, int) {
+      *value = attribute == 75 ? 9 : 0;
+      return status("cuDeviceGetAttribute");
+    }
+    int cuGetErrorString(int, const char** text) { *text = "its own words"; return 0; }
+""".replace("SAME", "!__builtin_strcmp")
+LOAD = TRY.replace("NoArtifactError", "CubinetError")
+
+
+@pytest.fixture
+def failing(wheels, driver, tmp_path):
+    """Modules for two GPUs, and a driver for the second in which one function fails."""
+    wheels.kernel()
+    wheels.build(100, "sm_100a")
+    wheels.build(90, "sm_90a", wheel="jit_cache_sm90a")
+
+    def make(function, status):
+        source = FAILING.replace("WHICH", function).replace("STATUS", str(status))
+        modules.shared_object(source, tmp_path / "libcuda.so.1")
+        return {"LD_LIBRARY_PATH": str(tmp_path)}
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "function",
+    ["cuInit", "cuDriverGetVersion", "cuDeviceGetCount", "cuDeviceGet", "cuDeviceGetAttribute"],
+)
+def test_a_failing_driver_is_an_error_and_is_not_remembered(failing, python, function):
+    repair = """
+    import ctypes
+    ctypes.c_int.in_dll(ctypes.CDLL("libcuda.so.1"), "broken").value = 0
+    """
+    env = failing(function, 803)
+    error, value = python(LOAD + repair + LOAD, **env).splitlines()
+    assert f"{function} gave error 803, its own words. Use the libcuda.so.1 of" in error
+    assert value == "90"
+    assert python(LOAD, **env, CUBINET_DEVICE_ARCH="10.0") == "100"
+
+
+def test_a_driver_that_does_not_load_is_an_error(failing, python, tmp_path):
+    (tmp_path / "libcuda.so.1").write_bytes(b"")
+    assert "file too short" in python(LOAD, LD_LIBRARY_PATH=str(tmp_path))
+    assert python(LOAD, LD_LIBRARY_PATH=str(tmp_path), CUBINET_DEVICE_ARCH="9.0") == "90"
+
+
+def test_no_device_and_the_toolkits_stub_are_no_gpu(failing, python, tmp_path):
+    code = "from cubinet.loader.host import Host; print(Host.detect()[:3])"
+    assert python(code, **failing("cuInit", 100)) == "((), False, (13, 0))"
+    (stub,) = parts.builtin("cuda-13.0")[0].glob("targets/*/lib/stubs/libcuda.so")
+    (tmp_path / "libcuda.so.1").unlink()
+    (tmp_path / "libcuda.so.1").symlink_to(stub)
+    assert python(code, LD_LIBRARY_PATH=str(tmp_path)) == "((), False, None)"
+
+
+def test_doctor_shows_why_the_driver_fails(failing, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", failing("cuInit", 999)["LD_LIBRARY_PATH"])
+    done = subprocess.run([sys.executable, "-m", "cubinet", "doctor"], capture_output=True)
+    assert done.returncode == 1
+    assert b"cuInit gave error 999, its own words" in done.stdout + done.stderr
+    assert b"Traceback" not in done.stderr

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from os.path import isabs, join, realpath
 from pathlib import Path
 
+from cubinet import settings
 from cubinet.compile.toolchain import Toolchain
 from cubinet.core.action import Arguments
 from cubinet.core.errors import InputError
@@ -17,6 +18,7 @@ from cubinet.core.gencodes import toolkit_targets
 from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED, install
 from cubinet.jit.tools import PACKAGE, Tools, host_path
+from cubinet.loader import store
 
 # What the steps run or read, apart from the headers that the preprocessor reports.
 _DRIVER = [
@@ -49,6 +51,9 @@ class Compiler:
     @classmethod
     def ready(cls, tools: Tools) -> Compiler:
         """Installs the locked parts, or asks the installed tools what they are."""
+        if tools.cuda.lock and store.forbids_programs(parts := f"{settings.cache_dir()}/parts"):
+            problem = store.NOEXEC.format(parts)
+            raise NoCompilerError(f"The locked toolchain cannot run, since {problem}")
         folders = {part.name: install(part) for part in tools.parts}
         nvcc = f"{tools.cuda.mount}/bin/nvcc"
         if tools.cuda.lock:

@@ -54,7 +54,21 @@ def enter(found: Found) -> Any:
                 _digests[found.path] = artifact.sha256
             return _modules[identity][1]
     except (OSError, ImportError, RuntimeError) as error:
-        raise EntryError(f"failed to load: {error}") from error
+        raise EntryError(_noexec(found.path) or f"failed to load: {error}") from error
+
+
+def _noexec(path: str) -> str | None:
+    """The dynamic linker says only that it "failed to map segment from shared object"."""
+    from cubinet.loader import store
+
+    if not store.forbids_programs(path):
+        return None
+    if path.startswith(os.path.join(store.Store().root, "")):
+        return f"cannot load, since {store.NOEXEC.format(store.Store().root)}"
+    return (
+        f"cannot load, since {path} is on a file system that is mounted noexec. Install its "
+        "wheel on another, or mount that one with `exec`"
+    )
 
 
 def _open(found: Found) -> Any:

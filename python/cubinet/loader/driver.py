@@ -3,7 +3,19 @@
 from functools import cache
 from typing import Any, NamedTuple
 
+from cubinet.loader.errors import DriverError
+
+_LIBRARY = "libcuda.so.1"
 _MAJOR, _MINOR = 75, 76  # The attributes that hold the compute capability.
+_STUB_LIBRARY, _NO_DEVICE, _INVALID_CONTEXT = 34, 100, 201
+
+_REMEDIES = {
+    3: "A process cannot use CUDA if it was forked from one that did; start it with `spawn`",
+    101: "Check CUDA_VISIBLE_DEVICES",
+    802: "Wait for the GPUs to come up, and check that NVIDIA's fabric manager runs",
+    803: f"Use the {_LIBRARY} of the running kernel module; after an upgrade, reboot",
+    804: "Take CUDA's `compat` folder off the library path, or upgrade the driver",
+}
 
 
 class Gpu(NamedTuple):
@@ -13,21 +25,21 @@ class Gpu(NamedTuple):
 
 def version() -> tuple[int, int] | None:
     """The newest CUDA version that the driver supports, if there is a driver."""
-    number = _ask("cuDriverGetVersion") if _cuda() else 0
+    number = _ask("cuDriverGetVersion", zero_on=(_STUB_LIBRARY, _NO_DEVICE)) if _cuda() else 0
     return (number // 1000, number % 1000 // 10) if number else None
 
 
 @cache
 def gpus() -> tuple[Gpu, ...]:
-    """The GPUs that `CUDA_VISIBLE_DEVICES` leaves, by ordinal."""
-    if not _cuda() or _cuda().cuInit(0):
+    """The GPUs that `CUDA_VISIBLE_DEVICES` leaves, by ordinal. A failure is not remembered."""
+    if not _cuda() or not _call("cuInit", 0, harmless=(_STUB_LIBRARY, _NO_DEVICE)):
         return ()
     return tuple(_gpu(_ask("cuDeviceGet", index)) for index in range(_ask("cuDeviceGetCount")))
 
 
 def current_arch() -> int:
     """This thread's GPU. A thread with no context yet would get GPU 0 from the runtime."""
-    return gpus()[_ask("cuCtxGetDevice")].arch
+    return gpus()[_ask("cuCtxGetDevice", zero_on=(_INVALID_CONTEXT,))].arch
 
 
 @cache
@@ -35,23 +47,58 @@ def _cuda() -> Any:
     import ctypes
 
     try:
-        return ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return None
+        return ctypes.CDLL(_LIBRARY)
+    except OSError as error:
+        if str(error).startswith(f"{_LIBRARY}: cannot open shared object file: No such file"):
+            return None
+        raise _failure(f"it does not load ({error})") from None
 
 
-def _ask(function: str, *arguments: int) -> int:
-    """What a driver function writes to its first argument, or 0 if it fails."""
+def _call(function: str, *arguments: object, harmless: tuple[int, ...] = ()) -> bool:
+    """Whether a driver function succeeded. A status that is not `harmless` is an error."""
+    try:
+        status = getattr(_cuda(), function)(*arguments)
+    except AttributeError as error:
+        raise _failure(str(error)) from None
+    if status and status not in harmless:
+        raise _failure(f"{function} gave {_describe(status)}", _REMEDIES.get(status))
+    return not status
+
+
+def _ask(function: str, *arguments: int, zero_on: tuple[int, ...] = ()) -> int:
+    """What a driver function writes to its first argument."""
     import ctypes
 
     answer = ctypes.c_int()
-    return 0 if getattr(_cuda(), function)(ctypes.byref(answer), *arguments) else answer.value
+    succeeded = _call(function, ctypes.byref(answer), *arguments, harmless=zero_on)
+    return answer.value if succeeded else 0
 
 
 def _gpu(device: int) -> Gpu:
     import ctypes
 
     name = ctypes.create_string_buffer(256)
-    _cuda().cuDeviceGetName(name, len(name), device)
+    _call("cuDeviceGetName", name, len(name), device)
     major, minor = (_ask("cuDeviceGetAttribute", part, device) for part in (_MAJOR, _MINOR))
     return Gpu(name.value.decode(errors="replace"), major * 10 + minor)
+
+
+def _describe(status: int) -> str:
+    """In the driver's own words, where it has any."""
+    import ctypes
+
+    words = [f"error {status}"]
+    for function in ("cuGetErrorName", "cuGetErrorString"):
+        text = ctypes.c_char_p()
+        if hasattr(_cuda(), function):
+            getattr(_cuda(), function)(status, ctypes.byref(text))
+        words += [text.value.decode(errors="replace")] if text.value else []
+    return ", ".join(words)
+
+
+def _failure(reason: str, remedy: str | None = None) -> DriverError:
+    remedy = remedy or "Repair the driver until `nvidia-smi` works"
+    return DriverError(
+        f"the NVIDIA driver is installed, but {reason}. {remedy}. To go on without it, set "
+        "CUBINET_DEVICE_ARCH to a compute capability such as 9.0"
+    )

@@ -33,5 +33,9 @@ class StoreError(CubinetError):
     """The store cannot be written, or is not to be trusted."""
 
 
+class DriverError(CubinetError):
+    """The NVIDIA driver is there, but cannot tell which GPUs are."""
+
+
 class EntryError(CubinetError):
     """A verified module could not be brought into this process."""

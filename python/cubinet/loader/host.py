@@ -2,11 +2,12 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cubinet import settings
 from cubinet.loader import driver, sites
+from cubinet.loader.errors import DriverError
 
 
 class Host(NamedTuple):
@@ -23,12 +24,13 @@ class Host(NamedTuple):
     """The installed version of a distribution."""
 
     @classmethod
-    def detect(cls) -> "Host":
-        stand_ins = settings.device_archs()
+    def detect(cls, stand_ins: Sequence[int] = ()) -> "Host":
+        """A driver that fails is a `DriverError`, unless something stands in for its GPUs."""
+        stand_ins = stand_ins or settings.device_archs()
         return cls(
             archs=tuple(dict.fromkeys(stand_ins or (gpu.arch for gpu in driver.gpus()))),
             stand_in=bool(stand_ins),
-            driver=driver.version(),
+            driver=_version_if_sound() if stand_ins else driver.version(),
             machine=os.uname().machine,
             glibc=(os.confstr("CS_GNU_LIBC_VERSION") or "").removeprefix("glibc "),
             python=f"{sys.version_info[0]}.{sys.version_info[1]}{sys.abiflags}",
@@ -42,3 +44,10 @@ class Host(NamedTuple):
 
     def current_arch(self) -> int | None:
         return driver.current_arch() if self.mixed else next(iter(self.archs), None)
+
+
+def _version_if_sound() -> tuple[int, int] | None:
+    try:
+        return driver.version()
+    except DriverError:
+        return None

@@ -13,6 +13,19 @@ from cubinet.loader.errors import StoreError
 Check = Callable[[str], object]
 """Given an entry's folder, returns a true value if its contents are intact."""
 
+NOEXEC = (
+    "{} is on a file system that is mounted noexec. Set CUBINET_CACHE_DIR to a folder on another, "
+    "or mount that one with `exec`"
+)
+
+
+def forbids_programs(path: str) -> bool:
+    """Whether a path, which need not exist yet, is on a file system that is mounted noexec."""
+    path = os.path.abspath(path)
+    while not os.path.exists(path):
+        path = os.path.dirname(path)
+    return bool(os.statvfs(path).f_flag & os.ST_NOEXEC)
+
 
 class Store:
     """Entries are in `entries/<name>`. A writer holds `locks/<name>` and fills `work/<name>`."""
