@@ -1,9 +1,13 @@
 """The HTML report, in Chromium."""
 
+import json
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
+
+from cubinet.report import history
+from report.test_names import KERNELS
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\"><!--&amp;"
 
@@ -87,3 +91,25 @@ def test_a_narrow_dark_screen_does_not_scroll_sideways(show, saved):
     page = show(build, viewport={"width": 360, "height": 700}, color_scheme="dark")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 27)"
+
+
+def test_long_names_show_what_differs_and_open_whole(show, saved):
+    page = show(saved([{"name": name} for name in KERNELS]))
+    shown = column(page, "kernels", 8)
+    assert len(set(shown)) == len(KERNELS) and max(map(len, shown)) < 260
+    assert "bfloat16_t" in shown[-1] and "Tile<1280>" in shown[-1]
+    page.locator("#kernels summary").last.click()
+    assert KERNELS[-1] in column(page, "kernels", 8)[-1]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_each_kind_of_bar_has_its_own_colour(show, make_build, tmp_path, scheme):
+    build = make_build([{}] * 5)
+    actions, steps = build.graph.actions, ["CudaPtx", "CudaFront", "CudaHost"]
+    for name, step in zip(actions, steps, strict=False):
+        actions[name] = actions[name]._replace(step=step)
+    last = [*actions][-2]
+    actions[last] = actions[last]._replace(outcome="failed")
+    (tmp_path / "build.json").write_text(json.dumps(history.encode(build)))
+    bars = show(tmp_path / "build.json", color_scheme=scheme).locator("#timeline rect")
+    assert len(set(bars.evaluate_all("all => all.map(bar => getComputedStyle(bar).fill)"))) == 6

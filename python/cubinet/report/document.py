@@ -16,6 +16,8 @@ class Column(NamedTuple):
     """Empty for text. Otherwise `count`, `seconds`, `bytes` or `percent`."""
     bar: bool = False
     """Whether the page plots it."""
+    prose: bool = False
+    """Whether it holds sentences, which the page shows whole."""
 
 
 class Table(NamedTuple):
@@ -86,7 +88,7 @@ def _tables(report: dict[str, Any]) -> Iterator[Table]:
     yield Table(
         "suggestions",
         "Suggestions",
-        [Column("Saves", "seconds"), Column("Suggestion")],
+        [Column("Saves", "seconds"), Column("Suggestion", prose=True)],
         [[row["seconds"], row["text"]] for row in report["suggestions"]],
     )
 

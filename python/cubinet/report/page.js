@@ -22,10 +22,11 @@ function largest(values) {
   return values.reduce((most, value) => Math.max(most, value), 0);
 }
 
-// A cell is [text], or [number, text].
+// A cell is [text], [short text, text] or [number, text].
 function tableCell([value, text], column, full) {
   if (!column.unit) {
-    return value.length > 24 ? make("td", { className: "long" }, make("div", {}, value)) : make("td", {}, value);
+    const shown = text ? make("details", {}, make("summary", {}, value), make("div", {}, text)) : value;
+    return make("td", { className: value.length > 24 ? "long" : "" }, shown);
   }
   const node = make("td", { className: column.bar ? "number bar" : "number" }, text);
   if (column.bar) node.style.setProperty("--share", value / full || 0);

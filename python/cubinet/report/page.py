@@ -9,7 +9,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cubinet.report.document import Document, cell
+from cubinet.report import names
+from cubinet.report.document import Document, Table, cell
 
 
 def render(document: Document, timeline: list[dict[str, Any]]) -> str:
@@ -18,13 +19,7 @@ def render(document: Document, timeline: list[dict[str, Any]]) -> str:
         table._asdict()
         | {
             "columns": [column._asdict() for column in table.columns],
-            "rows": [
-                [
-                    [value, cell(value, column.unit)] if column.unit else [value]
-                    for value, column in zip(row, table.columns, strict=True)
-                ]
-                for row in table.rows
-            ],
+            "rows": _rows(table),
         }
         for table in document.tables
     ]
@@ -48,6 +43,19 @@ def render(document: Document, timeline: list[dict[str, Any]]) -> str:
 <script>{script}</script>
 </html>
 """
+
+
+def _rows(table: Table) -> list[tuple[list[Any], ...]]:
+    """A cell is [text], [short text, text] or [number, text]."""
+    columns = []
+    for at, column in enumerate(table.columns):
+        values = [row[at] for row in table.rows]
+        if column.unit:
+            columns.append([[value, cell(value, column.unit)] for value in values])
+        else:
+            short = {} if column.prose else names.shorten(values)
+            columns.append([[*dict.fromkeys([short.get(text, text), text])] for text in values])
+    return list(zip(*columns, strict=True))
 
 
 def _source(text: str) -> str:

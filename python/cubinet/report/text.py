@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 
+from cubinet.report import names
 from cubinet.report.document import Document, Table, cell
-
-# A demangled CUTLASS kernel has thousands of characters, and GitHub refuses a summary past 1 MiB.
-_LONGEST_CELL = 200
 
 
 def printable(text: str) -> str:
@@ -69,12 +67,10 @@ def _shown(table: Table, rows: int) -> list[list[object]]:
 
 
 def _cells(table: Table, rows: int) -> list[list[str]]:
-    return [
-        [_cut(cell(value, column.unit)) for value, column in zip(row, table.columns, strict=True)]
-        for row in _shown(table, rows)
-    ]
-
-
-def _cut(text: str) -> str:
-    half = _LONGEST_CELL // 2
-    return printable(text if len(text) <= _LONGEST_CELL else f"{text[:half]}...{text[-half:]}")
+    shown, columns = _shown(table, rows), []
+    for at, column in enumerate(table.columns):
+        # A name must also differ from those of the rows that are left out.
+        short = {} if column.unit else names.shorten(str(row[at]) for row in table.rows)
+        texts = (cell(row[at], column.unit) for row in shown)
+        columns.append([printable(short.get(text, text)) for text in texts])
+    return list(map(list, zip(*columns, strict=True)))
