@@ -95,7 +95,6 @@ def test_records_and_metadata(wheels):
         if name == "library":
             assert metadata.summary == "Größe"
             assert list(map(str, metadata.requires_dist)) == [
-                "cubinet",
                 "numpy>=1",
                 'torch; (os_name == "posix" or os_name == "nt") and extra == "gpu"',
             ]
@@ -132,16 +131,18 @@ def test_runfiles(wheels, workspace, command):
     assert "header // header" in build.output
 
 
-def test_run_leaves_exactly_this_builds_wheels(wheels, workspace):
+def test_run_deletes_nothing_that_it_does_not_replace(wheels, workspace):
     target = workspace.root / "out dir"
     target.mkdir()
-    stale = ["my_lib-0.9-py3-none-any.whl", "my_lib_jit_cache_sm75-0.9+cu128-py3-none-any.whl"]
-    others = ["my_lib_extras-1-py3-none-any.whl", "my_lib-0.9.tar.gz"]
-    for name in stale + others:
+    fat = wheels["jit_cache"].name
+    others = ["my_lib-0.9-py3-none-any.whl", "my_lib-0.9.tar.gz", fat.replace("cu130", "cu128")]
+    others += [fat.replace("x86_64", "aarch64"), fat.replace("jit_cache", "jit_cache_sm75")]
+    for name in [fat, *others]:
         (target / name).touch()
     workspace.build("//packed:wheels", "--", "out dir", archs=ARCHS, command="run")
     expected = others + [wheel.name for wheel in wheels.values()]
     assert sorted(path.name for path in target.iterdir()) == sorted(expected)
+    assert (target / fat).read_bytes() == wheels["jit_cache"].read_bytes()
 
 
 def test_bad_wheels(workspace, package):

@@ -12,5 +12,5 @@ def deliver_script(ctx, wheels):
     Returns:
       The script, and its runfiles.
     """
-    arguments = [ctx.attr.package] + [wheel.short_path for wheel in wheels] + ["--"]
+    arguments = [wheel.short_path for wheel in wheels] + ["--"]
     return step_script(ctx, "pack.steps.deliver", arguments, depset(wheels))

@@ -81,7 +81,8 @@ readme. It takes the place of `version`, `summary`, `license`, `requires` and `e
 wheel then pins it, and fetches from it what no installed wheel holds."""),
         "package": attr.string(doc = "The Python package, and the wheels' name.", mandatory = True),
         "ptx": attr.bool(doc = "Whether the wheels hold the PTX that `--cuda_archs` asks for.", default = True),
-        "requires": attr.string_list(doc = "The library wheel's requirements besides cubinet."),
+        "requires": attr.string_list(doc = """All of the library wheel's requirements. cubinet is on no
+package index, so write it as `cubinet @ URL`, or have users install it."""),
         "size_limit_mb": attr.int(doc = "The most MiB that one wheel may have. A larger jit-cache or cubin wheel is split.", default = 2048),
         "srcs": attr.label_list(doc = """The library wheel's Python files and data. Each keeps its
 path below its Bazel package.""", allow_files = True),
@@ -99,7 +100,7 @@ def kernel_wheels(name, package, **kwargs):
     """Packs the library, jit-cache, per-architecture jit-cache and cubin wheels.
 
     Each wheel is also an output group: `library`, `jit_cache`, `jit_cache_sm90a`, `cubin`.
-    `bazel run <name> -- DIR` copies the wheels into DIR, in place of the library's older ones.
+    `bazel run <name> -- DIR` copies the wheels into DIR, and replaces only files of their names.
 
     Args:
       name: the target. A test or binary with `<name>.runtime` in its `data` loads the kernels

@@ -32,14 +32,12 @@ class Project:
     """Each file's bytes in hex, by its path below `.dist-info`."""
 
     def library_metadata(self) -> Metadata:
+        """It adds no requirement of cubinet, a name that anyone could publish on an index."""
         if self.core:
             stated, _ = parse_email(self.core)
             stated["version"] = str(self._version())
-            requires = stated.setdefault("requires_dist", [])
-            if "cubinet" not in (Requirement(text).name.lower() for text in requires):
-                requires.insert(0, "cubinet")
             return Metadata.from_raw(stated)
-        requires = [_requirement(text) for text in ["cubinet", *self.requires]]
+        requires = [_requirement(text) for text in self.requires]
         for extra, texts in self.extras.items():
             requires += [_requirement(text, canonicalize_name(extra)) for text in texts]
         fields: RawMetadata = {"requires_dist": requires, "provides_extra": list(self.extras)}
