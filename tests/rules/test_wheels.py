@@ -104,7 +104,7 @@ def test_manifests(wheels):
     gencodes = {}
     for name in wheels.keys() - {"library"}:
         header, records = manifest(wheels[name])
-        assert header["format"] == 1
+        assert header["format"] == 2
         assert list(header["left_out"]) == ([] if name == "cubin" else ["blackwell"])
         gencodes[name] = [record["gencodes"] for record in records]
     assert gencodes == {
