@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from os.path import isabs, join
 
 from cubinet.compile import reads
-from cubinet.core import keys, scanned
+from cubinet.core import keys
 from cubinet.core.recipe import Recipe
 from cubinet.jit import folders, search_paths
 from cubinet.jit.compiler import Compiler
@@ -44,7 +44,7 @@ class Inputs:
                 paths = reads.parse(step["reads"])
                 is_link = step["step"] == "link"
                 (linked if is_link else compiled).update(compiler.read_files(paths, library))
-                fixed.update(() if is_link else (_located(step, path) for path in paths))
+                fixed.update(() if is_link else _fixed(step, paths))
         # The variants of a kernel mostly read the same files.
         return self._collected(
             _flags(recipe), bool(recipe.binding), *map(frozenset, (compiled, linked, fixed))
@@ -77,14 +77,14 @@ class Inputs:
         return dict(zip(names, map(self._digests.of, paths), strict=True))
 
 
-def _located(step: Step, path: str) -> str:
-    """Where a file lies that a step read in its mirror, which is gone by now."""
-    if isabs(path):
-        return path
+def _fixed(step: Step, paths: list[str]) -> Iterator[str]:
+    """Where the files lie that a step may have read in its mirror, which is gone by now."""
+    yield from filter(isabs, paths)
     for at, folder in step.arguments["mounts"].items():
-        if path.startswith(f"{at}/"):
-            return f"{folder}{path.removeprefix(at)}"
-    return scanned.place(step.arguments.get("tree", os.devnull), os.path.normpath(path))
+        yield from (folder + path[len(at) :] for path in paths if path.startswith(f"{at}/"))
+    # All of the library's own, since links and `..` give one file many paths.
+    for folder, _, names in os.walk(step.arguments.get("tree", "")):
+        yield from (join(folder, name) for name in names)
 
 
 def _flags(recipe: Recipe) -> tuple[str, ...]:
