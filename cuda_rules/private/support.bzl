@@ -110,11 +110,11 @@ def source_range(archs, only_for, path):
       path: its path, for errors.
 
     Returns:
-      The targets that both admit.
+      The targets that both admit. Only its own `+PTX` takes it to later GPUs.
     """
     for target in [target for target in _offered(only_for) if not admits(archs, target)]:
         fail("`arch_srcs` asks for compute_%s of %s, which `archs` does not admit; widen `archs`" % (target, path))
-    return intersect(archs, only_for)
+    return _spell(_overlap(_intervals(archs), _intervals(only_for)), _offered(only_for))
 
 def serve(supports, gencodes, cuda, targets):
     """The images with which sources of some range serve a list of gencodes.

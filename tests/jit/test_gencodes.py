@@ -36,6 +36,7 @@ def chosen(archs, cuda, supports=None, driver=None, served=()):
         ([107], "13.4", None, None, "sm_107a"),
         ([107], "13.0", None, None, "sm_103f"),
         ([90], "13.0", "80 89 80+ptx", None, "compute_80"),
+        ([86], "13.0", "80 80+ptx", None, "sm_80 compute_80"),
         ([87], "13.2", "80", None, "sm_80"),
     ],
 )

@@ -66,7 +66,7 @@ def test_a_gpu_that_the_sources_do_not_support(wheels):
 
 @pytest.mark.parametrize("harm", [flip, truncate, lambda path: path.unlink()])
 def test_a_damaged_file_is_never_loaded(wheels, harm):
-    wheels.kernel()
+    wheels.kernel(supports=["75", "80"])
     harm(wheels.build(1))
     assert "reinstall its wheel" in miss(wheels)
     wheels.build(2, "compute_75", wheel="other")

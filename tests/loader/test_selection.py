@@ -50,6 +50,14 @@ def test_what_is_still_supported_still_loads(wheels, monkeypatch):
     assert outcome(wheels, monkeypatch, "8.6") == "7"
 
 
+def test_narrowing_reaches_a_manifest_of_format_1(wheels, monkeypatch):
+    wheels.kernel(supports=["86..", "90a.."])
+    wheels.build(7, "sm_80 sm_90")
+    wheels.write_manifest("jit_cache", format=1)
+    assert "no longer admit" in outcome(wheels, monkeypatch, "8.0")
+    assert outcome(wheels, monkeypatch, "9.0") == "7"
+
+
 def test_a_source_whose_ptx_the_driver_cannot_read(wheels, python, tmp_path):
     wheels.kernel()
     wheels.build(7, "sm_90a", cuda="13.2")

@@ -39,6 +39,14 @@ def test_a_prefix_gives_only_the_toolkit(toolkit, tmp_path):
     assert (facts["version"], facts["machines"]) == ("13.1", ["x86_64", "aarch64"])
 
 
+def test_a_toolkit_newer_than_the_table_is_asked(toolkit, tmp_path):
+    answer = (
+        "release 14.0, Allowed values for this option: 'sm_130a','sm_130','compute_80','sm_80'."
+    )
+    toolkit({"bin/nvcc": f'#!/bin/sh\necho "{answer}"'})
+    assert copied(tmp_path / "part")[0]["targets"] == ["80", "130", "130a"]
+
+
 def test_the_layout_of_wheels(toolkit, tmp_path):
     toolkit(dict.fromkeys(["include/cuda.h", "lib/libcudart_static.a", "lib/libcublas.so.13"], ""))
     expected = ["include/cuda.h", "lib/libcudart_static.a", "lib64/libcudart_static.a"]

@@ -158,11 +158,14 @@ def test_a_source_with_ptx_serves_later_gpus(workspace, package, tmp_path):
         "BUILD.bazel": """
             cuda_module(name = "k", srcs = ["main.cpp"], arch_srcs = {"k.cu": "8.0+PTX"},
                         arch_defines = {"HAS_K": "8.0+PTX"}, binding = "c")
+            cuda_module(name = "both", srcs = ["new.cpp"], archs = "8.0+PTX; 9.0a",
+                        arch_srcs = {"k.cu": "8.0"}, binding = "c")
             cuda_cubins(name = "bare", src = "k.cu", archs = "8.0+PTX")
             kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":k"])
             kernel_wheels(name = "sass", package = "lib", version = "1", kernels = [":k"], ptx = False)
         """,  # noqa: E501
         "main.cpp": 'int k(); extern "C" int answer() { return HAS_K * k(); }',
+        "new.cpp": 'extern "C" int answer() { return 0; }',
         "k.cu": "__global__ void kernel(int* p) { *p = 1; } int k() { return 80; }",
     }
     workspace.write(files, package)
@@ -174,6 +177,7 @@ def test_a_source_with_ptx_serves_later_gpus(workspace, package, tmp_path):
     variant = doctor(site, **hopper)
     assert (variant["outcome"], variant["cannot_run"]) == ("load", [])
     assert list((workspace.bin / package).glob("_cubinet/bare/**/compute_80.ptx"))
+    assert ptx_targets(workspace.bin / package / "both/default.so") == ["sm_80"]
 
     site = workspace.install(package, tmp_path / "site", ["library"])
     with zipfile.ZipFile(workspace.wheels(package, "sass")["jit_cache"]) as wheel:

@@ -176,9 +176,11 @@ class Listing:
 
     def _record_fields(self, line: bytes) -> dict[str, Any]:
         fields = self._fields(line)
-        # Format 1 had no intervals. To list the newest target of its day meant later GPUs too.
-        if self.header["format"] == 1 and "121" in fields.get("supports", ()):
-            fields["supports"].append("121+ptx")
+        if self.header["format"] == 1 and "supports" in fields:
+            # It had no intervals. To list the newest target of its day meant later GPUs too.
+            fields["supports"] += ["121+ptx"] * ("121" in fields["supports"])
+            # Its rules let a negative figure pass.
+            fields["memory_mb"] = max(0, fields.get("memory_mb", 0))
         return fields
 
     def _fields(self, line: bytes) -> dict[str, Any]:

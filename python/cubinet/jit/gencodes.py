@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cubinet.core import support
 from cubinet.core.errors import CubinetError
 from cubinet.core.gencodes import (
     Gencode,
@@ -35,18 +36,20 @@ def for_request(request: fit.Request, cuda: str, host: Host) -> list[Gencode]:
             f"driver, set CUDA_HOME to a CUDA {host.driver[0]} toolkit{OR_LOCKED}"
         )
     kernel, targets = request.kernel, targets_of(cuda, host)
-    chosen = set()
+    chosen: set[Gencode] = set()
     for arch in request.archs:
         if not (image := selection.best_image(kernel, arch, cuda, targets)):
             raise NoCompilerError(
                 f"CUDA {cuda} cannot compile it for {dotted(arch)}. Set CUDA_HOME to a toolkit "
                 f"that can{OR_LOCKED}"
             )
-        parts = [[str(image)], *selection.source_images(kernel, [image], cuda, targets).values()]
+        # A module holds the PTX that `+PTX` asks for, as under Bazel. A bare cubin is one image.
+        own = support.serve(kernel.supports, [image], cuda, targets) if kernel.binding else [image]
+        parts = [[str(image)], *selection.source_images(kernel, own, cuda, targets).values()]
         if not all(fit.best_of(images, cuda, arch, host) for images in parts):
             raise NoCompilerError(
                 f"CUDA {cuda} can only make PTX for {dotted(arch)}, which a driver for CUDA "
                 f"{driver} cannot read. Upgrade the driver"
             )
-        chosen.add(image)
+        chosen.update(own)
     return sorted(chosen, key=lambda gencode: gencode.order)

@@ -68,14 +68,21 @@ def withdrawal(
             return f"the `gencodes` of {kernel.kernel} leave {dotted(arch)} out"
         if not (run := image(artifact, arch, host)):
             continue
-        source = (made_from or {}).get(str(run), run.target)
-        if made_from is not None and not support.admits(kernel.supports, source):
+        if not _is_admitted(kernel, run, made_from):
             return f"would run {run}, which the `archs` of {kernel.kernel} no longer admit"
         if kernel.gencodes and not selection.builds(
             kernel, run.target, toolkit_targets(artifact.cuda)
         ):
             return f"would run {run}, which the `gencodes` of {kernel.kernel} rule out"
     return None
+
+
+def _is_admitted(kernel: Kernel, run: Gencode, made_from: Mapping[str, str] | None) -> bool:
+    if support.admits(kernel.supports, (made_from or {}).get(str(run), run.target)):
+        return True
+    # Where nothing says which PTX a cubin was made from, any that could have fed it will do.
+    sources = support.listed(kernel.supports) if made_from is None else []
+    return any(Gencode.of(target, ptx=True).runs_on(run.arch) for target in sources)
 
 
 def unrunnable(

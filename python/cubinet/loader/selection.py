@@ -59,7 +59,8 @@ def needed_sources(kernel: Kernel, arch: int) -> list[str]:
     """Those of a kernel's `arch_srcs` that a build for this GPU would compile."""
     toolkit = _ideal_toolkit(arch)
     image = best_image(kernel, arch, *toolkit)
-    return [*source_images(kernel, [image], *toolkit)] if image else []
+    gencodes = support.serve(kernel.supports, [image] if image else [], *toolkit)
+    return [*source_images(kernel, gencodes, *toolkit)]
 
 
 def source_images(
