@@ -25,13 +25,56 @@ def _flag(name: str) -> bool:
     raise InputError(f"{name} is {text!r}; set it to 1 or 0")
 
 
-def cache_dir() -> Path:
-    """The root of all that cubinet stores for this user."""
+def _path(name: str, default: str) -> Path:
     # Imported here because loading from a wheel needs no pathlib, which is slow to import.
     from pathlib import Path
 
-    default = Path(_text("XDG_CACHE_HOME") or "~/.cache", "cubinet")
-    return Path(_text("CUBINET_CACHE_DIR") or default).expanduser().absolute()
+    path = os.path.expanduser(_text(name) or default)
+    if path.startswith("~"):
+        raise InputError(
+            f"no home folder is known for {path}; set {name} to an absolute path, or set HOME"
+        )
+    return Path(path).absolute()
+
+
+def cache_dir() -> Path:
+    """The root of all that cubinet stores for this user."""
+    default = os.path.join(_text("XDG_CACHE_HOME") or "~/.cache", "cubinet")
+    return _path("CUBINET_CACHE_DIR", default)
+
+
+def name_the_user() -> None:
+    """Bazel needs a name and a home, which a container's user may have in no file or variable."""
+    import pwd
+
+    try:
+        pwd.getpwuid(os.getuid())
+    except KeyError:
+        os.environ["USER"] = os.environ.get("USER") or str(os.getuid())
+        os.environ["HOME"] = os.environ.get("HOME") or str(cache_dir())
+
+
+def cleartext_hosts() -> list[str]:
+    """The other machines that may be sent a secret without encryption."""
+    text = _text("CUBINET_CLEARTEXT_HOSTS").strip("\"'").lower()
+    hosts = [word.strip("[]").rstrip(".") for word in text.replace(",", " ").split()]
+    if any(host.count(":") == 1 or set(host) & set("/@*]") for host in hosts):
+        raise InputError(
+            "CUBINET_CLEARTEXT_HOSTS takes host names or IP addresses, separated by commas, with "
+            "no scheme, port or wildcard"
+        )
+    return hosts
+
+
+def netrc() -> str:
+    """The file of passwords that Bazel reads."""
+    return _text("NETRC") or os.path.expanduser("~/.netrc")
+
+
+def trust_ca_bundle() -> None:
+    """Passes the authorities that requests would trust on to clients that follow OpenSSL."""
+    if bundle := _text("REQUESTS_CA_BUNDLE") or _text("CURL_CA_BUNDLE"):
+        os.environ["SSL_CERT_DIR" if os.path.isdir(bundle) else "SSL_CERT_FILE"] = bundle
 
 
 def conda_channel() -> str | None:
@@ -147,9 +190,7 @@ def backend_environment() -> dict[str, str]:
 
 def disk_cache() -> Path:
     """The folder of Bazel's disk cache."""
-    from pathlib import Path
-
-    return Path(_text("CUBINET_DISK_CACHE") or cache_dir() / "disk").expanduser().absolute()
+    return _path("CUBINET_DISK_CACHE", "") if _text("CUBINET_DISK_CACHE") else cache_dir() / "disk"
 
 
 def disk_cache_bytes() -> int:
@@ -219,7 +260,8 @@ def s3_find_credentials() -> bool:
 
 def memory_log() -> str | None:
     """The file that gets the job's memory use during a build, or `-` for standard error."""
-    return _text("CUBINET_MEMORY_LOG") or None
+    text = _text("CUBINET_MEMORY_LOG")
+    return (text or None) if text in ("", "-") else str(_path("CUBINET_MEMORY_LOG", ""))
 
 
 def bazel_environment() -> dict[str, str]:

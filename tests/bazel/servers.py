@@ -25,6 +25,21 @@ def installed(name):
     return parts.install(Path(__file__).parent / "locks" / f"{name}.json")
 
 
+def self_signed(folder):
+    """The files of a certificate for localhost, and of its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    subprocess.run(
+        [
+            *(installed("nginx") / "bin/openssl", "req", "-config", "/dev/null", "-x509", "-nodes"),
+            *("-newkey", "rsa:2048", "-subj", "/CN=localhost", "-out", certificate),
+            *("-addext", "subjectAltName=DNS:localhost", "-keyout", key),
+        ],
+        check=True,
+        capture_output=True,
+    )
+    return certificate, key
+
+
 def free_ports(count):
     with ExitStack() as stack:
         sockets = [
@@ -83,16 +98,7 @@ class Server:
 
     def _start_nginx(self, locations):
         nginx = installed("nginx")
-        self.certificate = self.folder / "certificate.pem"
-        subprocess.run(
-            [
-                *(nginx / "bin/openssl", "req", "-config", "/dev/null", "-x509", "-nodes"),
-                *("-newkey", "rsa:2048", "-subj", "/CN=localhost", "-out", self.certificate),
-                *("-addext", "subjectAltName=DNS:localhost", "-keyout", self.folder / "key.pem"),
-            ],
-            check=True,
-            capture_output=True,
-        )
+        self.certificate, _ = self_signed(self.folder)
         kinds = ("client_body", "proxy", "fastcgi", "scgi", "uwsgi")
         (self.folder / "nginx.conf").write_text(f"""
             user root root; daemon off; master_process off; pid nginx.pid;

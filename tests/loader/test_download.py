@@ -179,6 +179,30 @@ def test_credentials_are_sent(served, monkeypatch):
     assert base64.b64decode(served.headers[0]["Authorization"][6:]) == b"me:pass/word"
 
 
+@pytest.mark.parametrize("form", ["me:hunter2@{}", "{}?token=hunter2", "{}"])
+def test_no_secret_goes_to_another_machine_in_clear(served, monkeypatch, tmp_path, form):
+    # It reaches the test's own server, and yet is no loopback address.
+    monkeypatch.setenv("CUBINET_MIRROR", "http://" + form.format(f"0.0.0.0:{served.server_port}"))
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    if form == "{}":
+        get_artifact("public.h", served.add(b"public"))
+        served.requests.clear()
+        write(tmp_path / "netrc", b"machine 0.0.0.0 login me password hunter2")
+    with pytest.raises(DownloadError, match=r"CUBINET_CLEARTEXT_HOSTS=0\.0\.0\.0") as caught:
+        get_artifact("a.h", DIGEST)
+    assert not served.requests and "hunter2" not in str(caught.value)
+    monkeypatch.setenv("CUBINET_CLEARTEXT_HOSTS", "0.0.0.0")
+    assert get_artifact("a.h", DIGEST).read_bytes() == DATA
+
+
+def test_nor_through_a_proxy_on_another_machine(served, second, monkeypatch):
+    monkeypatch.setenv("CUBINET_MIRROR", served.url.replace("//", "//me:hunter2@"))
+    monkeypatch.setenv("http_proxy", f"http://0.0.0.0:{second.server_port}")
+    with pytest.raises(DownloadError, match="unencrypted"):
+        get_artifact("a.h", DIGEST)
+    assert not second.requests
+
+
 @pytest.mark.parametrize(
     "form",
     [

@@ -4,21 +4,26 @@ import functools
 import http.server
 import io
 import os
+import re
+import ssl
 import subprocess
 import sys
 import tarfile
 import threading
+import zipfile
 from hashlib import sha256
 from types import SimpleNamespace
 
 import pytest
 
+from bazel.servers import self_signed
 from cubinet import settings
 from cubinet.provision import parts
 from cubinet.provision.lockfile import LOCKS, Lock
 from workspace import CHECKOUT, Workspace
 
 PACKAGE = "noarch/tool-1-0.tar.bz2"
+IMPORT = "from cubinet.provision import parts"
 
 
 def package_bytes():
@@ -37,7 +42,7 @@ def package_bytes():
 @pytest.fixture
 def channel(tmp_path):
     """A channel that holds each download until `release` is set."""
-    state = SimpleNamespace(body=package_bytes(), requests=0)
+    state = SimpleNamespace(body=package_bytes(), requests=0, faults=[])
     state.asked, state.release = threading.Event(), threading.Event()
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -48,18 +53,22 @@ def channel(tmp_path):
             self.send_response(200 if state.body else 404)
             self.send_header("Content-Length", str(len(state.body)))
             self.end_headers()
-            self.wfile.write(state.body)
+            fault = state.faults.pop(0) if state.faults else None
+            self.wfile.write(state.body[: 20 if fault else None])
+            if fault == "stall":
+                self.rfile.read()
 
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    state.server = server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     Lock(conda={PACKAGE: sha256(state.body).hexdigest()}, keep=["bin/*"]).write(tmp_path / "t.json")
-    parts.builtin("python")
+    subprocess.run([sys.executable, "-c", f"{IMPORT}; parts.use_installer()"], check=True)
     state.parts = tmp_path / "cache/parts"
     state.parts.mkdir(parents=True)
     for installer in (settings.cache_dir() / "parts").glob("installer-*"):
         (state.parts / installer.name).symlink_to(installer)
-    environment = os.environ | {
+    state.environment = environment = os.environ | {
         "CUBINET_CACHE_DIR": str(tmp_path / "cache"),
+        "CUBINET_DOWNLOAD_RETRIES": "1",
         "CUBINET_CONDA_CHANNEL": f"http://user:hunter2@127.0.0.1:{server.server_port}/t/hunter2/c",
     }
     start = functools.partial(subprocess.Popen, env=environment, stderr=subprocess.PIPE, text=True)
@@ -110,6 +119,92 @@ def test_a_bad_download_installs_nothing(channel, body, words):
     assert "hunter2" not in message
     assert "Traceback" not in message
     assert not list(channel.parts.glob("t-*"))
+
+
+def outcome(channel):
+    channel.release.set()
+    install = channel.install("link")
+    message = install.communicate()[1]
+    assert "hunter2" not in message and "Traceback" not in message
+    return install.returncode, message
+
+
+def test_a_download_that_is_cut_is_tried_again(channel):
+    channel.faults = ["cut"]
+    assert outcome(channel)[0] == 0
+    assert channel.requests == 2
+
+
+def test_a_download_that_stalls_is_tried_again(channel, tmp_path):
+    channel.faults = ["stall"]
+    channel.release.set()
+    code = f"""{IMPORT}; import pathlib, sys; from cubinet.loader import download
+download._TIMEOUTS = (10, 0.5); parts.install(pathlib.Path(sys.argv[1]))"""
+    command = [sys.executable, "-c", code, tmp_path / "t.json"]
+    subprocess.run(command, env=channel.environment, check=True, timeout=60)
+    assert channel.requests == 2
+
+
+def test_a_failed_install_keeps_the_packages_that_arrived(channel, tmp_path):
+    digest = sha256(channel.body).hexdigest()
+    Lock(conda={PACKAGE: digest, "noarch/other-1-0.tar.bz2": digest}).write(tmp_path / "t.json")
+    channel.environment["CUBINET_DOWNLOAD_RETRIES"] = "0"
+    channel.faults = [None, "cut"]
+    assert outcome(channel)[0] == 1 and not list(channel.parts.glob("t-*"))
+    assert outcome(channel)[0] == 0
+    assert channel.requests == 3
+    assert not list(channel.parts.glob("*.downloads"))
+
+
+def test_a_wheel_that_is_cut_is_tried_again(channel, tmp_path):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as wheel:
+        wheel.writestr("a-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: a\nVersion: 1")
+        wheel.writestr("a-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr("a-1.dist-info/RECORD", "")
+    channel.body, channel.faults = buffer.getvalue(), ["cut"]
+    Lock(pypi={"a==1": [sha256(channel.body).hexdigest()]}).write(tmp_path / "t.json")
+    url = f"http://127.0.0.1:{channel.server.server_port}/a-1-py3-none-any.whl"
+    pip = {"NO_INDEX": "1", "FIND_LINKS": url, "NO_CACHE_DIR": "1", "RESUME_RETRIES": "0"}
+    channel.environment |= {f"PIP_{name}": value for name, value in pip.items()}
+    assert outcome(channel)[0] == 0
+    assert channel.requests == 2
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
+def test_a_private_authority(channel, tmp_path, variable):
+    certificate, key = self_signed(tmp_path)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    accept = channel.server.get_request
+
+    def accept_tls():
+        connection, client = accept()
+        return context.wrap_socket(connection, server_side=True), client
+
+    channel.server.get_request = accept_tls
+    address = f"https://localhost:{channel.server.server_port}/t/hunter2/c"
+    channel.environment |= {"CUBINET_CONDA_CHANNEL": address}
+    channel.environment |= {"REQUESTS_CA_BUNDLE": "", "CURL_CA_BUNDLE": ""}
+    assert re.search("certificate is not trusted.*REQUESTS_CA_BUNDLE", outcome(channel)[1])
+    channel.environment |= {variable: str(certificate)}
+    assert outcome(channel)[0] == 0
+
+
+def test_a_bundle_that_is_not_there_is_named(channel, tmp_path):
+    address = f"https://localhost:{channel.server.server_port}/c"
+    channel.environment |= {"CUBINET_CONDA_CHANNEL": address, "REQUESTS_CA_BUNDLE": "/no/ca.pem"}
+    assert "/no/ca.pem; correct REQUESTS_CA_BUNDLE" in outcome(channel)[1]
+
+
+@pytest.mark.parametrize("form", ["http://me:hunter2@{}/c", "http://{}/t/hunter2/c"])
+def test_a_channels_secret_is_not_sent_in_clear(channel, form):
+    # It reaches the test's own server, and yet is no loopback address.
+    host = f"0.0.0.0:{channel.server.server_port}"
+    channel.environment["CUBINET_CONDA_CHANNEL"] = form.format(host)
+    assert "CUBINET_CLEARTEXT_HOSTS=0.0.0.0" in outcome(channel)[1]
+    assert channel.requests == 0
+    channel.environment["CUBINET_CLEARTEXT_HOSTS"] = "0.0.0.0"
+    assert outcome(channel)[0] == 0
 
 
 def test_locks_pin_packages_and_name_no_address():

@@ -15,9 +15,11 @@ class Address:
     """An HTTP address or a local path. It prints without user, password and query."""
 
     parts: SplitResult = field(repr=False)
+    has_token: bool = False
+    """Whether its path or query proves who is asking."""
 
     @classmethod
-    def parse(cls, text: str) -> Address:
+    def parse(cls, text: str, origin: str = "CUBINET_MIRROR or in the library") -> Address:
         if "://" not in text and "@" not in text.partition("/")[0]:
             return cls._local(os.path.expanduser(text))
         try:
@@ -32,7 +34,7 @@ class Address:
         except ValueError:
             pass
         raise InputError(
-            "an address in CUBINET_MIRROR or in the library is not valid; write "
+            f"an address in {origin} is not valid; write "
             "https://host/path or a folder, and percent-encode the signs in a password"
         )
 
@@ -46,8 +48,12 @@ class Address:
 
     def mirrored(self, sha256: str) -> Address:
         """The place of a file in the mirror that has this address."""
-        path = f"{self.parts.path.rstrip('/')}/{manifest.MIRRORED}/{sha256}"
-        return Address(self.parts._replace(path=path))
+        return self.below(f"{manifest.MIRRORED}/{sha256}")
+
+    def below(self, name: str) -> Address:
+        """A file in the folder that has this address. A query on a folder can only be a token."""
+        path = f"{self.parts.path.rstrip('/')}/{name}"
+        return Address(self.parts._replace(path=path), self.has_token or bool(self.parts.query))
 
     def __str__(self) -> str:
         if self.is_local:

@@ -5,15 +5,21 @@ from __future__ import annotations
 import hashlib
 import os
 import random
+import ssl
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 from tqdm import tqdm
+from urllib3.exceptions import HTTPError
+from urllib3.util import parse_url
 
-from cubinet import settings
+from cubinet import cleartext, settings
+from cubinet.core.errors import InputError
 from cubinet.loader.address import Address
 from cubinet.loader.errors import DownloadError
 
@@ -35,8 +41,35 @@ class _Fault(Exception):
         self.may_pass = may_pass
 
 
-def download(addresses: Sequence[Address], path: str, sha256: str, size: int | None) -> None:
-    """Writes `path`. Every address gets its turn before any is tried again."""
+class _Unencrypted(requests.adapters.HTTPAdapter):
+    """Sees each plain request as it is sent: after a redirect, and with what .netrc added."""
+
+    def __init__(self, address: Address) -> None:
+        super().__init__()
+        self._has_token = address.has_token
+
+    def send(self, request: Any, *args: Any, **options: Any) -> requests.Response:
+        if self._has_token or "Authorization" in request.headers:
+            proxy = requests.utils.select_proxy(request.url, options["proxies"])
+            hosts = [urlsplit(request.url).hostname, proxy and parse_url(proxy).host]
+            for host in filter(None, hosts):
+                cleartext.check(host.strip("[]"), "a password or token from the address or .netrc")
+        return super().send(request, *args, **options)
+
+
+def download(
+    addresses: Sequence[Address],
+    path: str,
+    sha256: str,
+    size: int | None,
+    *,
+    authorities: str | None = None,
+    progress: bool = True,
+) -> None:
+    """Writes `path`. Every address gets its turn before any is tried again.
+
+    `authorities` are the certificates to trust, unless REQUESTS_CA_BUNDLE names others.
+    """
     faults: dict[Address, _Fault] = {}
     for attempt in range(settings.download_retries() + 1):
         addresses = [a for a in addresses if a not in faults or faults[a].may_pass]
@@ -45,17 +78,24 @@ def download(addresses: Sequence[Address], path: str, sha256: str, size: int | N
             time.sleep(min(2**attempt / 4, 10) * random.SystemRandom().uniform(0.5, 1))
         for address in addresses:
             try:
-                return _copy(address, path, sha256, size)
+                source = _read(address) if address.is_local else _get(address, authorities)
+                with source as (blocks, length):
+                    actual = _copy(blocks, path, size, length, progress)
+                if actual == sha256:
+                    return
+                raise _Fault(f"wrong SHA-256 {actual}", may_pass=not address.is_local)
             except _Fault as fault:
                 faults[address] = fault
     raise DownloadError("; ".join(f"{address}: {fault}" for address, fault in faults.items()))
 
 
-def _copy(address: Address, path: str, sha256: str, size: int | None) -> None:
+def _copy(
+    blocks: Iterator[bytes], path: str, size: int | None, length: int | None, shown: bool
+) -> str:
+    """Returns the SHA-256 of what it wrote."""
     digest = hashlib.sha256()
     limit = LARGEST if size is None else size
     with (
-        _read(address) if address.is_local else _get(address) as (blocks, length),
         open(path, "wb") as file,
         _Progress(
             desc=os.path.basename(path),
@@ -63,7 +103,7 @@ def _copy(address: Address, path: str, sha256: str, size: int | None) -> None:
             unit="B",
             unit_scale=True,
             leave=False,
-            disable=None,
+            disable=None if shown else True,
         ) as progress,
     ):
         for block in blocks:
@@ -72,8 +112,7 @@ def _copy(address: Address, path: str, sha256: str, size: int | None) -> None:
             digest.update(block)
             file.write(block)
             progress.update(len(block))
-    if digest.hexdigest() != sha256:
-        raise _Fault(f"wrong SHA-256 {digest.hexdigest()}", may_pass=not address.is_local)
+    return digest.hexdigest()
 
 
 @contextmanager
@@ -87,22 +126,43 @@ def _read(address: Address) -> Iterator[tuple[Iterator[bytes], int | None]]:
 
 
 @contextmanager
-def _get(address: Address) -> Iterator[tuple[Iterator[bytes], int | None]]:
+def _get(address: Address, authorities: str | None) -> Iterator[tuple[Iterator[bytes], int | None]]:
+    session = requests.Session()
+    session.mount("http://", _Unencrypted(address))
+    session.verify = authorities or True
     try:
-        with requests.get(address.parts.geturl(), stream=True, timeout=_TIMEOUTS) as response:
+        with session, _ask(session, address) as response:
             if (status := response.status_code) != 200:
                 raise _Fault(f"HTTP {status}", may_pass=status >= 500 or status in (408, 429))
             length = response.headers.get("Content-Length", "")
             yield response.iter_content(_BLOCK), int(length) if length.isdecimal() else None
-    except (requests.RequestException, ValueError) as error:
-        lasting = isinstance(error, (ValueError, requests.exceptions.SSLError))
-        raise _Fault(_cause(error), may_pass=not lasting) from None
+    except InputError as error:
+        raise _Fault(str(error), may_pass=False) from None
+    except (requests.RequestException, HTTPError, ValueError) as error:
+        raise _fault(error) from None
 
 
-def _cause(error: BaseException) -> str:
+def _ask(session: requests.Session, address: Address) -> requests.Response:
+    try:
+        return session.get(address.parts.geturl(), stream=True, timeout=_TIMEOUTS)
+    except requests.RequestException:
+        raise
+    except OSError as error:
+        # This is how requests reports a file of certificates that is not there.
+        raise _Fault(f"{error}; correct REQUESTS_CA_BUNDLE", may_pass=False) from None
+
+
+def _fault(error: BaseException) -> _Fault:
     """The kind of fault and the system's words for it. The messages of requests quote URLs."""
     root = error
     while deeper := root.__cause__ or root.__context__:
         root = deeper
+    if isinstance(root, ssl.SSLCertVerificationError):
+        return _Fault(
+            f"the server's certificate is not trusted ({root.verify_message}); if a private "
+            "authority signed it, name that authority's file in REQUESTS_CA_BUNDLE",
+            may_pass=False,
+        )
     words = getattr(root, "strerror", None) or type(root).__name__
-    return type(error).__name__ + ("" if root is error else f" ({words})")
+    reason = type(error).__name__ + ("" if root is error else f" ({words})")
+    return _Fault(reason, may_pass=not isinstance(error, ValueError))

@@ -2,54 +2,95 @@
 
 from __future__ import annotations
 
-import asyncio
+import queue
+import ssl
 import sys
+import threading
+from dataclasses import replace
 from pathlib import Path
 
-from rattler import Channel, Client, Config, package_streaming
+from rattler import Channel, package_streaming
 
-from cubinet import settings
+from cubinet import cleartext, settings
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError
-from cubinet.provision.addresses import hide
+from cubinet.loader.address import Address
+from cubinet.loader.download import download
+from cubinet.loader.errors import DownloadError
 from cubinet.provision.lockfile import Lock
 
 _PARALLEL = 6
 
 
-def unpack(lock: Lock, scratch: Path, label: str) -> list[Path]:
-    """One folder for each package, as it was built: no install prefix is written into files."""
-    return asyncio.run(_unpack_all(lock, scratch, label))
+def unpack(lock: Lock, scratch: Path, downloads: Path, label: str) -> list[Path]:
+    """One folder for each package, as it was built: no install prefix is written into files.
 
+    An intact archive in `downloads` is not fetched again.
+    """
+    if not lock.conda:
+        return []
+    channel = address(lock)
+    downloads.mkdir(exist_ok=True)
+    folders = {package: scratch / f"{Path(package).name}.files" for package in lock.conda}
+    slots, failed = threading.Semaphore(_PARALLEL), threading.Event()
+    results: queue.SimpleQueue[Path | BaseException | None] = queue.SimpleQueue()
 
-async def _unpack_all(lock: Lock, scratch: Path, label: str) -> list[Path]:
-    channel = Channel(settings.conda_channel() or lock.channel).base_url.rstrip("/")
-    client = Client.from_config(Config.load_from_default_locations("cubinet"))
-    slots = asyncio.Semaphore(_PARALLEL)
-    done: list[str] = []
-
-    async def unpack_one(package: str, expected: str) -> Path:
-        archive = scratch / Path(package).name
-        async with slots:
+    def unpack_one(package: str) -> None:
+        with slots:
+            if failed.is_set():
+                return results.put(None)
             try:
-                await package_streaming.download_to_path(client, f"{channel}/{package}", archive)
-            except Exception as error:
-                raise CubinetError(
-                    f"cannot download {package} from {lock.channel}: {hide(str(error))}\n"
-                    f"Check the network, or set CUBINET_CONDA_CHANNEL to a mirror of {lock.channel}"
-                ) from None
-            if (actual := await asyncio.to_thread(keys.digest_file, archive)) != expected:
-                raise CubinetError(
-                    f"{package} has SHA-256 {actual}, but the lock pins {expected}. Nothing was "
-                    "installed; try again, or use another mirror"
-                )
-            folder = archive.with_suffix(".files")
-            await asyncio.to_thread(package_streaming.extract, archive, folder)
-        done.append(package)
-        megabytes = archive.stat().st_size / 1e6
-        progress = f"[{len(done)}/{len(lock.conda)}] {archive.name} ({megabytes:.1f} MB)"
-        print(f"cubinet: {label} {progress}", file=sys.stderr, flush=True)
-        archive.unlink()
-        return folder
+                archive = _fetch(lock, channel, package, downloads)
+                package_streaming.extract(archive, folders[package])
+                results.put(archive)
+            except BaseException as error:
+                failed.set()
+                results.put(error)
 
-    return await asyncio.gather(*(unpack_one(*item) for item in lock.conda.items()))
+    # An executor's threads would make a Ctrl-C wait for their downloads.
+    for package in lock.conda:
+        threading.Thread(target=unpack_one, args=[package], daemon=True).start()
+    errors, done = [], 0
+    for _ in lock.conda:
+        if isinstance(result := results.get(), BaseException):
+            errors.append(result)
+        elif result:
+            done += 1
+            megabytes = result.stat().st_size / 1e6
+            progress = f"[{done}/{len(lock.conda)}] {result.name} ({megabytes:.1f} MB)"
+            print(f"cubinet: {label} {progress}", file=sys.stderr, flush=True)
+    if errors:
+        raise errors[0]
+    return list(folders.values())
+
+
+def address(lock: Lock) -> Address:
+    """The lock's channel, or its mirror."""
+    text = settings.conda_channel() or lock.channel
+    url = text if "://" in text else Channel(text).base_url
+    channel = Address.parse(url, "CUBINET_CONDA_CHANNEL")
+    # conda writes a token into the path, as /t/TOKEN/.
+    channel = replace(channel, has_token="/t/" in channel.parts.path or bool(channel.parts.query))
+    if channel.parts.scheme == "http" and (channel.has_token or channel.parts.username):
+        cleartext.check(channel.parts.hostname or "", "the secret in CUBINET_CONDA_CHANNEL")
+    return channel
+
+
+def _fetch(lock: Lock, channel: Address, package: str, downloads: Path) -> Path:
+    archive, pinned = downloads / Path(package).name, lock.conda[package]
+    if archive.exists() and keys.digest_file(archive) == pinned:
+        return archive
+    source, system = channel.below(package), ssl.get_default_verify_paths()
+    trusted = system.cafile or system.capath
+    try:
+        download([source], str(archive), pinned, None, authorities=trusted, progress=False)
+    except DownloadError as error:
+        archive.unlink(missing_ok=True)
+        reason = str(error).removeprefix(f"{source}: ")
+        if reason.startswith("wrong SHA-256"):
+            reason += f", but the lock pins {pinned}"
+        raise CubinetError(
+            f"cannot download {package} from {lock.channel}: {reason}\n"
+            f"Check the network, or set CUBINET_CONDA_CHANNEL to a mirror of {lock.channel}"
+        ) from None
+    return archive

@@ -30,7 +30,7 @@ def install(lock_path: Path) -> Path:
     target = _folder(lock_path, lock)
     if not target.exists():
         try:
-            use_installer()
+            _load_installer()
             _install(lock, lock_path.stem, target)
         except OSError as error:
             raise CubinetError(
@@ -41,7 +41,16 @@ def install(lock_path: Path) -> Path:
 
 
 def use_installer() -> None:
-    """Makes the pinned conda client and file lock importable.
+    """Prepares this process to make locks, for which the conda client itself asks the channel."""
+    _load_installer()
+    from cubinet.provision import conda
+
+    conda.address(Lock())
+    settings.trust_ca_bundle()
+
+
+def _load_installer() -> None:
+    """Makes the pinned conda client, HTTP client and file lock importable.
 
     No lock can be taken before this, so racing processes each unpack, and one rename wins.
     """
@@ -65,13 +74,13 @@ def _folder(lock_path: Path, lock: Lock) -> Path:
     return settings.cache_dir() / "parts" / f"{lock_path.stem}-{lock.digest[:16]}"
 
 
-def unpack(lock: Lock, scratch: Path, label: str) -> Path:
+def unpack(lock: Lock, scratch: Path, label: str, downloads: Path | None = None) -> Path:
     """A folder in `scratch` with every file of a lock's packages. Needs `use_installer`."""
     from cubinet.provision import conda, layout, pypi
 
     prefix = scratch / "prefix"
     prefix.mkdir(parents=True)
-    for package in conda.unpack(lock, scratch, label):
+    for package in conda.unpack(lock, scratch, downloads or scratch / "downloads", label):
         layout.merge(package, prefix)
     if lock.pypi:
         pypi.unpack(lock, scratch / "wheels" / "site-packages")
@@ -80,19 +89,27 @@ def unpack(lock: Lock, scratch: Path, label: str) -> Path:
 
 
 def _install(lock: Lock, label: str, target: Path) -> None:
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
 
     from cubinet.provision import layout
 
-    with FileLock(target.with_name(f".{target.name}.lock")):
+    guard = FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        held = guard.acquire(timeout=1)
+    except Timeout:
+        print(f"cubinet: another process is installing {label}", file=sys.stderr, flush=True)
+        held = guard.acquire()
+    with held:
         if target.exists():
             return
-        # The name is fixed, so that the next run clears what an interrupted one left.
+        # The names are fixed. The next run clears the first, and goes on from the second.
         scratch = target.with_name(f".{target.name}.partial")
+        downloads = target.with_name(f".{target.name}.downloads")
         shutil.rmtree(scratch, ignore_errors=True)
         print(f"cubinet: installing {label} into {target.parent}", file=sys.stderr, flush=True)
         try:
-            layout.select(lock, unpack(lock, scratch, label), scratch / "part")
+            layout.select(lock, unpack(lock, scratch, label, downloads), scratch / "part")
             (scratch / "part").rename(target)
+            shutil.rmtree(downloads, ignore_errors=True)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import platform
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from cubinet import settings
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError
 from cubinet.provision.addresses import hide
@@ -15,6 +17,8 @@ from cubinet.provision.lockfile import Lock
 
 # pip takes a --platform tag as it stands, and infers none for an older glibc.
 _LIBCS = [*(f"manylinux_2_{minor}" for minor in range(28, 16, -1)), "manylinux2014"]
+# pip repeats a request by itself, but not always one whose body stalls or ends early.
+_CUT = re.compile(r"DO NOT MATCH THE HASHES|incomplete-download|exceptions\.(ReadTimeout|Protocol)")
 
 
 def unpack(lock: Lock, target: Path) -> None:
@@ -40,12 +44,16 @@ def _pip(verb: str, arguments: list[str], machine: str, subject: str) -> None:
     # The tags are fixed so that every host gets the same wheel, whatever its own Python.
     tags = [f"--platform={libc}_{machine or platform.machine()}" for libc in _LIBCS]
     options = ["--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.12", *tags]
-    pip = subprocess.run(
-        [sys.executable, "-m", "pip", verb, *options, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
+    for _ in range(settings.download_retries() + 1):
+        pip = subprocess.run(
+            [sys.executable, "-m", "pip", verb, *options, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        if not (pip.returncode and _CUT.search(pip.stdout)):
+            break
     if pip.returncode:
         raise CubinetError(f"pip could not {verb} {subject}:\n{hide(pip.stdout).rstrip()}")
