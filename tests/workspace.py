@@ -1,6 +1,8 @@
 """A scratch Bazel module that depends on this checkout, as a user's would."""
 
+import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cubinet import settings
+from cubinet.bazel import home
 from cubinet.report import graph, spawns
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -19,6 +22,11 @@ LOAD = (
     '"cuda_cubins", "cuda_library", "cuda_module", "kernel_wheels")\n'
 )
 COMPILES = {"CudaPtx", "CudaCubin", "CudaFront", "CudaHost"}
+
+
+def literal(path):
+    """A path as a Starlark string."""
+    return json.dumps(str(path), ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -57,11 +65,11 @@ class Workspace:
                 {
                     "MODULE.bazel": f"""
                         bazel_dep(name = "cubinet")
-                        local_path_override(module_name = "cubinet", path = "{CHECKOUT}")
+                        local_path_override(module_name = "cubinet", path = {literal(CHECKOUT)})
                     """,
                     ".bazelrc": f"""
-                        import {CHECKOUT}/cuda_rules/cubinet.bazelrc
-                        common --registry=file://{CHECKOUT}/cuda_rules/registry
+                        import {shlex.quote(f"{CHECKOUT}/cuda_rules/cubinet.bazelrc")}
+                        common --registry={home.registry_url(CHECKOUT / "cuda_rules/registry")}
                     """,
                 }
             )

@@ -1,21 +1,28 @@
 """The checkout's .venv, in which the tests and benchmarks run."""
 
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-PYTHON = CHECKOUT / ".venv/bin/python"
+sys.path.insert(0, str(CHECKOUT / "python"))
+
+from cubinet.bazel import home  # noqa: E402
+
+# Python makes no virtual environment at a path that PATH cannot hold.
+VENV = (home.alias(CHECKOUT) if ":" in str(CHECKOUT) else CHECKOUT) / ".venv"
+PYTHON = VENV / "bin/python"
 
 
 def install() -> bool:
-    stamp = CHECKOUT / ".venv/installed"
+    stamp = VENV / "installed"
     wanted = "".join(
         (CHECKOUT / f).read_text() for f in ("tools/requirements.txt", "pyproject.toml")
     )
     if stamp.exists() and stamp.read_text() == wanted:
         return True
-    venv.create(CHECKOUT / ".venv", with_pip=True)
+    venv.create(VENV, with_pip=True)
     # The compat mode is a plain path entry, which also serves the tests' subprocesses and mypy.
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--config-settings=editable_mode=compat"]
     done = subprocess.run([*pip, "-r", "tools/requirements.txt", "-e", "."], cwd=CHECKOUT)

@@ -25,8 +25,9 @@ jobs:
           - cpu: aarch64
             platform: "@cubinet//cuda_rules:linux_aarch64"
     env:
-      CUBINET_REMOTE_CACHE: ${{ vars.CUBINET_REMOTE_CACHE }}
-      AWS_REGION: ${{ vars.AWS_REGION }}
+      # Write your bucket here. A fork's pull request gets no repository variables.
+      CUBINET_REMOTE_CACHE: s3://BUCKET/PREFIX
+      AWS_REGION: us-east-1
     steps:
       - uses: actions/checkout@v4
         with:

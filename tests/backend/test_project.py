@@ -1,6 +1,7 @@
 """What `cubinet bazel` adds for a project that has no copy of the rules."""
 
 import re
+import shlex
 import sys
 import zipfile
 
@@ -8,10 +9,11 @@ import pytest
 
 from backend.user import User, files, replace, write
 from cubinet import cli
-from cubinet.bazel import project
+from cubinet.bazel import home, project
 from cubinet.bazel.command_line import CommandLine
 from workspace import CHECKOUT
 
+BUNDLED = home.registry_url(CHECKOUT / "cuda_rules/registry")
 OURS = 'bazel_dep(name = "cubinet")\n'
 REAL = 'bazel_dep(name = "rules_cc", version = "0.2.14")\n'
 
@@ -39,7 +41,7 @@ def test_stand_ins_never_hide_real_modules(tmp_path, texts, words, module, regis
     write(tmp_path, texts)
     line = completed(tmp_path, *words)
     assert ("--override_module=cubinet=" in line, "--flag_alias=" in line) == (module, module)
-    assert ("cuda_rules/registry" in line, "--lockfile_mode=off" in line) == (registry, registry)
+    assert (f"--registry={BUNDLED}" in line, "--lockfile_mode=off" in line) == (registry, registry)
 
 
 def test_native_is_the_gpus_present(tmp_path, monkeypatch, capsys):
@@ -72,7 +74,7 @@ def test_a_wheel_and_a_checkout_have_the_same_keys(developer, tmp_path):
         trap 'cubinet bazel clean --expunge' EXIT
         cubinet bazel build //...
         cubinet bazel clean
-        {sys.executable} {CHECKOUT}/tools/bazel build //...
+        {shlex.join([sys.executable, f"{CHECKOUT}/tools/bazel"])} build //...
     """
     messages = developer.run(script, tmp_path / "keys", CUBINET_DEVICE_ARCH="8.0").stderr
     first, second = re.findall(r"\d+ processes: (.*)\.", messages)

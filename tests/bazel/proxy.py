@@ -18,6 +18,8 @@ class Proxy:
         self.state = "up"
         """Or `silent`, which swallows all bytes, or `gone`, which drops every connection."""
         self.delay = 0
+        self.busy_at = -1
+        """After so many HTTP reads, one gets status 503."""
         self.on_request = lambda data: None
 
     def fail_soon(self, state):
@@ -50,12 +52,19 @@ class Proxy:
             self._pump(client, server, True)
             answers.join()
 
+    def _is_busy(self):
+        self.busy_at -= 1
+        return self.busy_at == -1
+
     def _pump(self, source, sink, is_request):
         with suppress(OSError):
             while data := source.recv(1 << 20):
                 if is_request:
                     self.on_request(data)
                     time.sleep(self.delay)
+                    if data.startswith((b"GET ", b"HEAD ")) and self._is_busy():
+                        source.sendall(b"HTTP/1.1 503 Slow Down\r\nContent-Length: 0\r\n\r\n")
+                        continue
                 if self.state == "gone":
                     break
                 if self.state == "up":

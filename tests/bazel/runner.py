@@ -13,6 +13,7 @@ from cubinet import settings
 from workspace import CHECKOUT, Workspace
 
 SETTINGS = ("AWS_", "MAX_JOBS", "CUBINET_REMOTE", "CUBINET_S3", "CUBINET_DISK", "CUBINET_MEMORY")
+SETTINGS += ("CUBINET_CLEARTEXT",)
 FILES = {
     "BUILD.bazel": """
         cuda_module(name = "k", srcs = ["k.cu", "k.h"], binding = "c", copts = ["-lineinfo"])

@@ -92,3 +92,32 @@ def test_a_damaged_disk_cache(fault, warm, survives):
             if fault == "wrong bytes":
                 path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
     assert survives(warning="").local
+    warm.bazel("clean")
+    again = warm.build_wheels("--remote_download_outputs=all")
+    assert not again.local and "damaged" not in again.output
+
+
+@FULL
+def test_a_disk_cache_in_which_every_file_is_damaged(warm, survives):
+    for path in warm.disk.glob("*/??/*"):
+        data = path.read_bytes()
+        path.unlink()
+        path.write_bytes(data[: len(data) // 2])
+    # The list of a folder's files is in no output, so only the second build stores it again.
+    for _ in range(2):
+        survives(warning="")
+        warm.bazel("clean")
+    assert not warm.build_wheels().local
+
+
+@FULL
+def test_a_bucket_that_is_busy_once_during_the_build(filled, runner, expected):
+    cache = filled("s3")
+    runner.reset(cache.writer)
+    cache.proxy.busy_at = 5
+    try:
+        assert runner.build_wheels().missed == set()
+        assert cache.proxy.busy_at < 0
+    finally:
+        cache.proxy.heal()
+    assert runner.wheel_bytes() == expected

@@ -29,10 +29,10 @@ def servers():
 
 @pytest.fixture
 def connect(monkeypatch):
-    def connect(environment):
+    def connect(environment, **given):
         for name, value in environment.items():
             monkeypatch.setenv(name, value)
-        return remote.connect()
+        return remote.connect(given)
 
     return connect
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cubinet import budget, settings
-from cubinet.bazel import disk_cache, memory_log, process
+from cubinet.bazel import disk_cache, memory_log, process, repair
 from cubinet.bazel.command_line import CommandLine
+from cubinet.report import userflags
 from cubinet.report.recording import Recording
 
 if TYPE_CHECKING:
@@ -31,9 +35,16 @@ def run(bazel: list[str], line: CommandLine, workspace: Path) -> int:
             # Imported here because its HTTP and TLS modules would slow every other build.
             from cubinet.bazel.remote import connect
 
-            remote = stack.enter_context(connect())
+            remote = stack.enter_context(connect(userflags.effective(workspace, line.words)))
         recording = Recording.start(workspace, line.words)
-        status = _recover(bazel, limited.with_defaults(recording.flags), remote, recording)
+
+        def attempt(line: CommandLine, remote: Remote | None) -> tuple[int, str | None]:
+            started = time.time()
+            outcome = _attempt(bazel, line, remote)
+            _repair(workspace, [*recording.flags, *line.words], started)
+            return outcome
+
+        status = _recover(attempt, limited.with_defaults(recording.flags), remote, recording)
     if summary := recording.finish(status):
         print(summary.rstrip("\n"), file=sys.stderr, flush=True)
     disk_cache.trim_when_due(settings.disk_cache(), max_bytes)
@@ -51,20 +62,35 @@ def _budget() -> list[str]:
     ]
 
 
+def _repair(workspace: Path, words: list[str], started: float) -> None:
+    given = userflags.effective(workspace, words)
+    paths = {
+        name: workspace / os.path.expanduser(value.replace("%workspace%", str(workspace)))
+        for name in ("disk_cache", "build_event_json_file")
+        if (value := given.get(name))
+    }
+    if events := paths.get("build_event_json_file"):
+        own = settings.disk_cache()
+        repair.after_build({own, paths.get("disk_cache", own)}, events, started)
+
+
 def _recover(
-    bazel: list[str], line: CommandLine, remote: Remote | None, recording: Recording
+    attempt: Callable[[CommandLine, Remote | None], tuple[int, str | None]],
+    line: CommandLine,
+    remote: Remote | None,
+    recording: Recording,
 ) -> int:
     """Each further attempt keeps what the earlier ones finished."""
-    status, fault = _attempt(bazel, line, remote)
+    status, fault = attempt(line, remote)
     if fault and status == _EVICTED:
         _warn("the cache lost or damaged a file; building again with every output downloaded")
         line = line.with_overrides(["--remote_download_outputs=all"])
         recording.before_retry()
-        status, fault = _attempt(bazel, line, remote)
+        status, fault = attempt(line, remote)
     if fault and remote:
         _warn(f"{remote.name} {fault}; finishing the build without it")
         recording.before_retry()
-        return _recover(bazel, line, None, recording)
+        return _recover(attempt, line, None, recording)
     return status
 
 

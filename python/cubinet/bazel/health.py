@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import http.client
 import queue
+import re
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +20,13 @@ from cubinet.bazel.address import Address
 
 _PAUSE_SECONDS = 2
 _SILENCES = 3
+# The seconds before each request, for a server that says that it is busy.
+_BACKOFF = (0, 0.1, 0.3, 0.6)
 _CAPABILITIES = "/build.bazel.remote.execution.v2.Capabilities/GetCapabilities"
+
+
+class _Busy(Exception):
+    """An answer that a healthy server gives now and then."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,8 @@ class Check:
     seconds: int
     authorization: str | None = None
     """For our own gateway only. No other server is sent a secret, as none is verified here."""
+    is_bucket: bool = False
+    """A bucket gets no credentials but ours, so it will refuse Bazel whatever it refuses here."""
 
     @property
     def silence(self) -> str:
@@ -61,6 +71,15 @@ class Check:
             done.set()
 
     def _ask(self) -> str | None:
+        for pause in _BACKOFF:
+            time.sleep(pause)
+            try:
+                return self._ask_once()
+            except _Busy as busy:
+                fault = str(busy)
+        return fault
+
+    def _ask_once(self) -> str | None:
         try:
             with self._connect() as connection:
                 return self._grpc(connection) if self.address.is_grpc else self._http(connection)
@@ -95,7 +114,17 @@ class Check:
         path = "/" + f"{self.address.path}/ac/{'0' * 64}".lstrip("/")
         client.request("GET", path, headers=headers)
         with client.getresponse() as response:
-            return f"answers with status {response.status}" if response.status >= 500 else None
+            status, fault = response.status, f"answers with status {response.status}"
+            if status >= 500 or status in (408, 429):
+                raise _Busy(fault)
+            if self.is_bucket and status != 200:
+                region = response.getheader("x-amz-bucket-region", "")
+                if status in (301, 307, 400) and re.fullmatch(r"[a-z0-9-]{1,63}", region):
+                    return f"{fault}, as the bucket is in the region {region}"
+                if status == 404 and b"NoSuchBucket" in response.read(4096):
+                    return "is a bucket that does not exist"
+                return None if status == 404 else fault
+            return f"{fault}, a redirect that Bazel does not follow" if status // 100 == 3 else None
 
     def _grpc(self, connection: socket.socket) -> str | None:
         """Makes one call and waits for its first frame. The standard library has no HTTP/2."""

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from cubinet import settings
-from cubinet.bazel import build, process, project
+from cubinet.bazel import build, home, process, project
 from cubinet.bazel.command_line import CommandLine
 from cubinet.core.errors import CubinetError, InputError
 from cubinet.provision import parts
@@ -22,7 +22,7 @@ def command() -> list[str]:
     """Bazel and the startup options that its installation needs."""
     if real := settings.bazel_real():
         return [real]
-    prefix, _ = parts.builtin("bazel")
+    prefix = home.runnable(parts.builtin("bazel")[0])
     # The helper programs in conda's install base find their libraries relative to it.
     (install_base,) = (prefix / "share/bazel/install").glob("*/A-server.jar")
     return [
@@ -32,7 +32,9 @@ def command() -> list[str]:
         # The JVM leaves its parsed classes there when it exits, and starts sooner from then on.
         "--host_jvm_args=-XX:+AutoCreateSharedArchive",
         f"--host_jvm_args=-XX:SharedArchiveFile={prefix / 'classes.jsa'}",
-        f"--output_user_root={settings.cache_dir() / 'bazel'}",
+        # With --batch it would list on standard output each class that it leaves out.
+        "--host_jvm_args=-Xlog:cds*=off",
+        f"--output_user_root={home.output_user_root()}",
     ]
 
 
@@ -47,6 +49,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _launch(arguments: list[str]) -> int:
+    settings.name_the_user()
     # Bazel answers --version only when it is the sole argument.
     bazel = command()[:1] if arguments == ["--version"] else command()
     disk = [

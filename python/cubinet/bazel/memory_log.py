@@ -26,7 +26,7 @@ def record(target: str) -> Iterator[None]:
         file = sys.stderr
         if target != "-":
             try:
-                path = Path(target).expanduser()
+                path = Path(target)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 file = stack.enter_context(path.open("a", encoding="utf-8"))
             except OSError as error:

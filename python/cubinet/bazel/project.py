@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cubinet import native
-from cubinet.bazel import rules
+from cubinet.bazel import home, rules
 from cubinet.bazel.command_line import CommandLine
 from cubinet.bazel.module_file import ModuleFile
 from cubinet.report import userflags
@@ -39,7 +39,7 @@ def _with_rules(line: CommandLine, root: Path, *, bundled_registry: bool) -> Com
     entries = [words for row in text.splitlines() if (words := shlex.split(row, comments=True))]
     entries.append(["common", f"--override_module=cubinet={root}"])
     if bundled_registry:
-        entries.append(["common", f"--registry={(root / 'cuda_rules/registry').as_uri()}"])
+        entries.append(["common", f"--registry={home.registry_url(root / 'cuda_rules/registry')}"])
     else:
         entries.remove(["common", "--lockfile_mode=off"])
     for section, *flags in reversed(entries):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import netrc
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from cubinet import budget, settings
+from cubinet import budget, cleartext, settings
 from cubinet.bazel import credentials
 from cubinet.bazel.address import Address
 from cubinet.bazel.health import Check
@@ -18,6 +19,8 @@ from cubinet.core.errors import CubinetError, InputError
 # Most jobs wait for the network. `--local_resources` still bounds those that compile here.
 _CACHE_JOBS = 32
 _EXECUTOR_JOBS = 200
+# Bazel gives a host's credentials to whichever of these servers is on that host.
+_SERVERS = ("remote_cache", "remote_executor", "remote_downloader", "bes_backend")
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,24 @@ class Remote:
 
 
 @contextmanager
-def connect() -> Iterator[Remote | None]:
-    """Gives None, after a warning, if the server is down."""
+def connect(given: Mapping[str, str]) -> Iterator[Remote | None]:
+    """Gives None, after a warning, if the server is down. `given` are the user's own flags."""
     address, executes = _chosen()
     bucket = Bucket.from_settings(address) if address.scheme == "s3" else None
+    if not bucket:
+        _guard_secrets(address, given)
     name, seconds, read_only = str(address), settings.remote_timeout(), settings.remote_read_only()
     with ExitStack() as stack:
         try:
             if bucket:
                 address = stack.enter_context(bucket.serve())
-            check = Check(address, seconds, address.authorization if bucket else None)
+            check = Check(address, seconds, address.authorization if bucket else None, bool(bucket))
             fault = check.fault()
         except (CubinetError, OSError) as error:
             fault = f"has no gateway ({error})"
         if fault:
             stack.close()
-            hint = " Check AWS_ENDPOINT_URL, AWS_REGION and the key." if bucket else ""
+            hint = f" {bucket.hint}" if bucket else ""
             _say(f"warning: {name} {fault}; building without it.{hint}")
             yield None
             return
@@ -55,7 +60,9 @@ def connect() -> Iterator[Remote | None]:
         executes = executes and writes
         flags = _flags(address, writes, executes)
         if address.authorization:
-            flags += stack.enter_context(credentials.helper(address.host, address.authorization))
+            flags += stack.enter_context(
+                credentials.helper(address.host, address.authorization, tls_only=address.has_tls)
+            )
         yield Remote(name, flags, None if executes else check)
 
 
@@ -69,6 +76,8 @@ def _chosen() -> tuple[Address, bool]:
             )
         address = Address.parse(executor, "CUBINET_REMOTE_EXECUTOR", ("grpcs", "grpc"))
     else:
+        if cache == "s3://BUCKET/PREFIX":
+            raise InputError(f"CUBINET_REMOTE_CACHE is the example {cache}; name your own bucket")
         schemes = ("https", "http", "grpcs", "grpc", "s3")
         address = Address.parse(cache or "", "CUBINET_REMOTE_CACHE", schemes)
     if (token := settings.remote_token()) and address.scheme != "s3":
@@ -78,6 +87,24 @@ def _chosen() -> tuple[Address, bool]:
             raise InputError("CUBINET_REMOTE_TOKEN must be one word of at most 16384 ASCII letters")
         address = replace(address, authorization=f"Bearer {match[1]}")
     return address, bool(executor)
+
+
+def _guard_secrets(address: Address, given: Mapping[str, str]) -> None:
+    if address.authorization:
+        if not address.has_tls:
+            cleartext.check(address.host, f"the password or token for {address}")
+        plain = re.compile(rf"(http|grpc)://([^/]*@)?{re.escape(address.host)}([:/]|$)", re.I)
+        for name, value in given.items():
+            if name.removeprefix("experimental_") in _SERVERS and plain.match(value):
+                cleartext.check(address.host, f"with --{name}, the password or token for {address}")
+    elif not address.has_tls and _in_netrc(address.host):
+        cleartext.check(address.host, f"the password in {settings.netrc()}")
+
+
+def _in_netrc(host: str) -> bool:
+    with suppress(OSError, ValueError, netrc.NetrcParseError):
+        return bool(netrc.netrc(settings.netrc()).authenticators(host))
+    return False
 
 
 def _flags(address: Address, writes: bool, executes: bool) -> list[str]:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from cubinet import settings
+from cubinet import cleartext, settings
 from cubinet.bazel import process, relay
 from cubinet.bazel.address import Address
 from cubinet.core.errors import CubinetError, InputError
@@ -41,12 +41,26 @@ class Bucket:
         if not re.fullmatch(r"[a-z0-9_-]{1,63}", region):
             raise InputError(f"AWS_REGION is {region!r}; set it to a region such as eu-west-1")
         path = f"{address.host}/{address.path}".rstrip("/")
-        return cls(path, region, endpoint, settings.s3_keys(), settings.s3_find_credentials())
+        bucket = cls(path, region, endpoint, settings.s3_keys(), settings.s3_find_credentials())
+        if bucket.signs and endpoint and not endpoint.has_tls:
+            # The secret key is not sent, but a session token is, and a request can be replayed.
+            cleartext.check(endpoint.host, "requests that are signed with the AWS key")
+        return bucket
+
+    @property
+    def signs(self) -> bool:
+        return bool(self.keys or self.finds_credentials)
+
+    @property
+    def hint(self) -> str:
+        """What to look at when the bucket does not answer as it should."""
+        who = "the key, which needs" if self.signs else "that anyone has"
+        return f"Check AWS_ENDPOINT_URL, AWS_REGION and {who} s3:GetObject and s3:ListBucket."
 
     @contextmanager
     def serve(self) -> Iterator[Address]:
         """An HTTP address of the bucket, with an authorization if requests will be signed."""
-        if not (self.keys or self.finds_credentials):
+        if not self.signs:
             service = self.endpoint or Address("https", f"s3.{self.region}.amazonaws.com", None, "")
             yield replace(service, path=f"{service.path}/{self.path}".lstrip("/"))
             return
@@ -85,6 +99,12 @@ class Bucket:
             "NO_CHECK_BUCKET": "true",
             "NO_HEAD": "true",
         }
+        if self.endpoint:
+            # Google's service and many proxies rewrite Accept-Encoding, which voids a signature
+            # over it. Google also refuses the x-id parameter. No service needs either.
+            options |= dict.fromkeys(
+                ("SIGN_ACCEPT_ENCODING", "USE_ACCEPT_ENCODING_GZIP", "USE_X_ID"), "false"
+            )
         environment = settings.gateway_environment()
         if self.keys:
             names = ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN")
