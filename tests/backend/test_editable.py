@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from backend.user import files, replace, servers, write
@@ -7,8 +9,8 @@ LOAD = "import edited; print(edited.kernels.load('scale', dtype='f32').{}())"
 
 @pytest.fixture(scope="module")
 def project(developer):
-    developer.run("cubinet init 'a folder/edited'")
-    root = developer.home / "a folder/edited"
+    root = developer.home / "my dépôt %20#'\"$x,=/edited"
+    developer.run('cubinet init "$ROOT"', ROOT=str(root))
     replace(root / "BUILD.bazel", '["csrc/scale.cu"]', 'glob(["csrc/**"])')
     replace(root / "csrc/scale.cu", "<cstdint>\n", '<cstdint>\n#include "answer.h"\n')
     write(root, {"csrc/answer.h": 'extern "C" int answer() { return 1; }\n'})
@@ -43,6 +45,18 @@ def test_only_an_edit_of_a_kernel_rebuilds(load, project):
     assert (undone.stdout, undone.stderr) == ("1\n", "")
 
 
+@pytest.mark.full
+def test_a_new_file_of_any_kind_is_watched(load, project):
+    before = (project / "csrc/answer.h").read_text()
+    write(project, {"csrc/x.tpp": 'extern "C" int answer() { return 3; }\n'})
+    write(project, {"csrc/answer.h": '#include "x.tpp"\n'})
+    assert load().stdout == "3\n"
+    replace(project / "csrc/x.tpp", "3", "4")
+    assert load().stdout == "4\n"
+    (project / "csrc/x.tpp").unlink()
+    write(project, {"csrc/answer.h": before})
+
+
 def test_another_checkout_does_not_get_these_kernels(load, developer):
     write(developer.home, {"other/edited/__init__.py": "from cubinet import Library"})
     code = "import edited; edited.Library('edited').load('scale', dtype='f32')"
@@ -54,5 +68,7 @@ def test_another_checkout_does_not_get_these_kernels(load, developer):
 def test_a_new_file_joins_its_glob_and_its_error_is_shown(load, project):
     write(project, {"csrc/new/more.cpp": "int more() { return undeclared; }\n"})
     message = load(fails=True).stderr
-    assert "CompileError" in message and "csrc/new/more.cpp:1" in message
     (project / "csrc/new/more.cpp").unlink()
+    lines = message.partition("CompileError: ")[2].splitlines()
+    assert re.match(r"csrc/new/more.cpp:1:\d+: error: .*undeclared", lines[0]), message
+    assert len(lines) < 10, message

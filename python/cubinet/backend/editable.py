@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -26,8 +28,6 @@ from cubinet.loader.store import Store
 
 FORMAT = 1
 
-# A new file can join a glob only where it is of one of these kinds, or of a present source's.
-_KINDS = {".cc", ".cpp", ".cu", ".cuh", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl"}
 _KEPT_BUILDS = 3
 _MOST_ROUNDS = 12
 
@@ -46,18 +46,19 @@ def current(format: int, *fields: Any) -> str:
     if format != FORMAT:
         raise FormatError("another cubinet made this editable install; run `pip install -e` again")
     target = Target(*fields)._replace(quiet=True)
-    if folder := _find(target):
-        return str(folder)
-    if settings.jit_disabled():
-        raise JitDisabledError(
-            f"the kernels in {target.root} have changed, and CUBINET_DISABLE_JIT forbids a "
-            "compile; unset it, or run `pip install -e` again"
-        )
-    print(f"cubinet: rebuilding the kernels in {target.root}", file=sys.stderr, flush=True)
-    return str(build(target))
+
+    def announce() -> None:
+        if settings.jit_disabled():
+            raise JitDisabledError(
+                f"the kernels in {target.root} have changed, and CUBINET_DISABLE_JIT forbids a "
+                "compile; unset it, or run `pip install -e` again"
+            )
+        print(f"cubinet: rebuilding the kernels in {target.root}", file=sys.stderr, flush=True)
+
+    return str(_find(target) or build(target, announce))
 
 
-def build(target: Target) -> Path:
+def build(target: Target, before_compiling: Callable[[], None] = lambda: None) -> Path:
     """Builds the package, unless another process gets there first."""
     from filelock import FileLock
 
@@ -68,7 +69,11 @@ def build(target: Target) -> Path:
         for _ in range(_MOST_ROUNDS):
             if folder := _find(target):
                 break
-            _advance(target, home)
+            if (sources := _known_sources(target)) is None:
+                _list_sources(target, home)
+            else:
+                before_compiling()
+                _compile(target, home, sources)
         else:
             raise CubinetError(f"the sources in {target.root} keep changing; try again once saved")
         builds = sorted(home.glob("build-*"), key=os.path.getmtime, reverse=True)
@@ -78,17 +83,18 @@ def build(target: Target) -> Path:
     return folder
 
 
-def _advance(target: Target, home: Path) -> None:
-    """Asks Bazel for the sources, or builds them if they are known."""
-    sources = _known_sources(target)
-    if sources is None:
-        before = inputs.visible(target.root)
-        defined = _contents(inputs.build_files(target.root, before))
-        sources = inputs.of_kernels(target)
-        record = {"layout": _layout(before, defined, sources), "sources": sources}
-        (home / "draft.json").write_text(json.dumps(record))
-        (home / "draft.json").replace(home / "sources.json")
-        return
+def _list_sources(target: Target, home: Path) -> None:
+    before = inputs.visible(target.root)
+    defined = _contents(inputs.build_files(target.root, before))
+    patterns = inputs.glob_patterns(list(defined))
+    sources = inputs.of_kernels(target)
+    layout = _layout(target.root, before, defined, sources, patterns)
+    record = {"layout": layout, "patterns": patterns, "sources": sources}
+    (home / "draft.json").write_text(json.dumps(record))
+    (home / "draft.json").replace(home / "sources.json")
+
+
+def _compile(target: Target, home: Path, sources: list[str]) -> None:
     folder = _folder(target, sources)
     with tempfile.TemporaryDirectory(dir=home) as scratch, target.wheels() as wheels:
         draft = Path(scratch, "build")
@@ -108,19 +114,24 @@ def _find(target: Target) -> Path | None:
 
 def _known_sources(target: Target) -> list[str] | None:
     """Bazel's last answer, while no build file has changed and no source has come or gone."""
-    with suppress(FileNotFoundError, ValueError):
+    with suppress(FileNotFoundError, KeyError, ValueError):
         record = json.loads((_home(target) / "sources.json").read_bytes())
         sources: list[str] = record["sources"]
         files = inputs.visible(target.root)
         defined = _contents(inputs.build_files(target.root, files))
-        if record["layout"] == _layout(files, defined, sources):
+        if record["layout"] == _layout(target.root, files, defined, sources, record["patterns"]):
             return sources
     return None
 
 
-def _layout(files: list[str], defined: dict[str, str], sources: list[str]) -> str:
-    kinds = tuple(_KINDS.union(filter(None, (os.path.splitext(path)[1] for path in sources))))
-    return keys.digest_value([defined, [file for file in files if file.endswith(kinds)]])
+def _layout(
+    root: str, files: list[str], defined: dict[str, str], sources: list[str], patterns: list[str]
+) -> str:
+    """Changes when a file comes or goes that a glob may match, or that is of a source's kind."""
+    kinds = tuple(filter(None, {os.path.splitext(path)[1] for path in sources}))
+    matches = re.compile("|".join([*patterns, "(?!)"]), re.DOTALL).search
+    candidates = [file for file in files if file.endswith(kinds) or matches(file, len(root))]
+    return keys.digest_value([defined, candidates, inputs.beside(sources, files)])
 
 
 def _folder(target: Target, sources: list[str]) -> Path:

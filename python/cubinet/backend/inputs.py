@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from cubinet.backend.target import Target
 from cubinet.bazel.module_file import ModuleFile
 
 _BUILD_FILES = (".bazel", ".bazelignore", ".bazelrc", ".bazelversion", ".bzl", "/BUILD")
+_STRING = re.compile(r"""(?="([^"\n]*)"|'([^'\n]*)')""")
+_VARIABLE = re.compile(r"\*\*/|\*+|%(?:\(\w+\))?[sdr]|\{\w*\}")
 
 
 def visible(root: str) -> list[str]:
@@ -24,9 +27,34 @@ def visible(root: str) -> list[str]:
         if folder != root and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
             continue
-        folders[:] = [f for f in folders if f[0] != "." and f"{folder}/{f}" not in ignored]
+        kept = (f for f in folders if f[0] != "." and f != "__pycache__")
+        folders[:] = [f for f in kept if f"{folder}/{f}" not in ignored]
         files += [f"{folder}/{name}" for name in names]
     return sorted(files)
+
+
+def beside(sources: list[str], files: list[str]) -> list[str]:
+    """The files near sources that `visible` misses: behind a link, hidden, or outside the root."""
+    listed = set(files)
+    folders = {os.path.dirname(s) for s in sources if s not in listed and os.path.isfile(s)}
+    tops = (f for f in folders if not any(str(parent) in folders for parent in Path(f).parents))
+    return sorted({file for top in tops for file in visible(top)} - listed)
+
+
+def glob_patterns(defining: list[str]) -> list[str]:
+    """Expressions of which one is found in the path of every file that a glob can match.
+
+    A macro may put a glob together, so each string with a star counts as a piece of one.
+    """
+    texts = (
+        Path(file).read_text("utf-8", "replace")
+        for file in defining
+        if file.endswith((".bazel", ".bzl", "/BUILD")) and os.path.isfile(file)
+    )
+    strings = {one or other for text in texts for one, other in _STRING.findall(text)}
+    # A library's Python files come and go all the time, and are not what its kernels are made of.
+    pieces = (s for s in strings if "*" in s and not s.endswith((".py", ".pyi")))
+    return sorted({".*".join(map(re.escape, filter(None, _VARIABLE.split(s)))) for s in pieces})
 
 
 def build_files(root: str, files: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cubinet import settings
+from cubinet.backend import failure
+from cubinet.bazel import home
 from cubinet.core.errors import InputError
 from cubinet.jit.errors import CompileError
 
@@ -21,7 +24,6 @@ _LAUNCH = (
     "sys.exit(main(sys.argv[2:]))"
 )
 _WHEELS = ("library", "jit_cache", "cubin")
-_SHOWN_LINES = 80
 
 
 class Target(NamedTuple):
@@ -58,33 +60,46 @@ class Target(NamedTuple):
             found = map(Path, re.findall(r"^(.*):\d+:\d+: source file ", lines, re.MULTILINE))
             # A local repository is a link in the output base.
             paths = [path.resolve() if path.is_relative_to(scratch) else path for path in found]
-        fetched = (scratch, *((settings.cache_dir() / n).resolve() for n in ("parts", "bazel")))
+        stores = (settings.cache_dir() / "parts", home.folder() / "bazel")
+        fetched = (scratch, *(folder.resolve() for folder in stores))
         return [path for path in paths if not any(map(path.is_relative_to, fetched))]
 
     def _bazel(self, scratch: Path, command: str, *words: str) -> str:
         # Without a server nothing outlives the build, and the user's own server is left alone.
         startup = ["--batch", f"--output_base={scratch / 'output'}"]
-        done = subprocess.run(
-            [sys.executable, "-c", _LAUNCH, Path(__file__).parents[2], *startup, command, *words],
-            cwd=self.root,
-            env=settings.backend_environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if self.quiet else None,
-            text=True,
-            errors="replace",
-        )
-        if done.returncode:
-            messages = (done.stderr or "See its messages above.").splitlines()[-_SHOWN_LINES:]
+        launcher = [sys.executable, "-c", _LAUNCH, str(Path(__file__).parents[2])]
+        messages = []
+        with (
+            open(scratch / "stdout", "wb") as output,
+            subprocess.Popen(
+                [*launcher, *startup, command, *words],
+                cwd=self.root,
+                env=settings.backend_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.PIPE,
+                text=True,
+                errors="replace",
+            ) as child,
+        ):
+            try:
+                for line in child.stderr or ():
+                    messages.append(line)
+                    if not self.quiet:
+                        print(line, end="", file=sys.stderr, flush=True)
+            except BaseException:
+                child.kill()
+                raise
+        if child.returncode:
             problem = f"Bazel could not {command} {self.label} in {self.root}."
-            raise CompileError("\n".join([problem, *messages]))
-        return done.stdout
+            raise CompileError(failure.explain("".join(messages), problem))
+        return os.fsdecode((scratch / "stdout").read_bytes())
 
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
     # Not in /tmp, which may be too small for a large library's outputs.
-    parent = settings.cache_dir() / "tmp"
+    parent = home.folder() / "tmp"
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent, prefix="build-") as folder:
         yield Path(folder).resolve()
