@@ -34,7 +34,8 @@ class Sources(Wheels):
         for at, data in contents.items():
             write(self.folder / manifest.SOURCES / digests[at], data.encode())
         fields = {"supports": EVERY_TARGET, "parametric": True, "quote_includes": ["."], **unit}
-        link = {field: fields.pop(field) for field in ("libraries", "requires") if field in fields}
+        of_link = ("linkopts", "libraries", "requires")
+        link = {field: fields.pop(field) for field in of_link if field in fields}
         unit = Unit(f":{name}", path, binding=binding, files=digests, **fields)
         recipe = Recipe([unit], binding, **link)
         write(self.folder / manifest.RECIPES / f"{name}.json", recipe.dumps().encode())
