@@ -26,4 +26,10 @@ def install() -> bool:
     # The compat mode is a plain path entry, which also serves the tests' subprocesses and mypy.
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--config-settings=editable_mode=compat"]
     done = subprocess.run([*pip, "-r", "tools/requirements.txt", "-e", "."], cwd=CHECKOUT)
-    return not done.returncode and bool(stamp.write_text(wanted))
+    if done.returncode:
+        return False
+    # Python reads this file in the locale's encoding, and would not start on an accent in it.
+    (entry,) = VENV.glob("lib/*/site-packages/__editable__.cubinet-*.pth")
+    entry.write_text("../../../../python\n")
+    stamp.write_text(wanted)
+    return True

@@ -216,7 +216,7 @@ def test_locks_pin_packages_and_name_no_address():
 
 
 def test_bazelisks_bazel_gets_the_arguments_untouched(tmp_path):
-    (tmp_path / "real").write_text(f"#!{sys.executable}\nimport sys\nprint(*sys.argv[1:], sep='|')")
+    (tmp_path / "real").write_text('#!/bin/sh\nIFS="|"; printf "%s\\n" "$*"')
     (tmp_path / "real").chmod(0o755)
     arguments = ["query", "a b", "$HOME;*", ""]
     environment = os.environ | {"BAZEL_REAL": str(tmp_path / "real")}
