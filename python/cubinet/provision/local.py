@@ -20,7 +20,7 @@ from cubinet.core.gencodes import toolkit_targets
 
 _TOOLS = ("nvcc", "nvcc.profile", "cudafe++", "ptxas", "fatbinary", "nvlink", "crt/link.stub")
 _NVVM = ("nvvm/bin/cicc", "nvvm/libdevice")
-_LIBRARIES = ("libcudart_static.a", "libcudadevrt.a", "stubs")
+_LIBRARIES = ("libcudart_static.a", "libcudart.so", "libcudadevrt.a", "stubs")
 _TARGETS = {"x86_64": "targets/x86_64-linux/", "aarch64": "targets/sbsa-linux/"}
 
 

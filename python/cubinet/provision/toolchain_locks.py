@@ -34,14 +34,21 @@ def cross_cuda(native: Lock) -> Lock:
     wheel = "nvidia-cuda-runtime-cu12" if twelve else "nvidia-cuda-runtime"
     libraries = f"site-packages/nvidia/{'cuda_runtime' if twelve else f'cu{version[:2]}'}/lib/"
     runtime = solve.conda_versions(native)["cuda-cudart-static_linux-64"]
+    static = [f"{libraries}libcudart_static.a", f"{libraries}libcudadevrt.a"]
+    shared = f"{libraries}libcudart.so.{version[:2]}"
     lock = replace(
         native,
         specs=[],
         machine="aarch64",
         pypi={f"{wheel}=={runtime}": []},
-        keep=[*native.keep, f"{libraries}libcudart_static.a", f"{libraries}libcudadevrt.a"],
-        drop=[f"{_NATIVE}lib/*.a"],
-        move={"nvvm/": f"{_CROSS}nvvm/", _NATIVE: _CROSS, libraries: f"{_CROSS}lib/"},
+        keep=[*native.keep, *static, shared],
+        drop=[f"{_NATIVE}lib/*.a", f"{_NATIVE}lib/libcudart.so"],
+        move={
+            shared: f"{_CROSS}lib/libcudart.so",
+            "nvvm/": f"{_CROSS}nvvm/",
+            _NATIVE: _CROSS,
+            libraries: f"{_CROSS}lib/",
+        },
         facts={
             "version": version,
             "machine": "aarch64",
