@@ -5,26 +5,28 @@ namespace package.
 """
 
 _CORE = ["core/action.py", "core/errors.py"]
-_RECIPE = ["core/keys.py", "core/recipe.py", "core/scanned.py"]
+_RECIPE = ["core/folder.py", "core/keys.py", "core/recipe.py", "core/scanned.py"]
 _NVCC = _RECIPE + ["core/gencodes.json", "core/gencodes.py", "core/support.py"] + [
     "compile/%s.py" % name
-    for name in ["flags", "identity", "mirror", "nvcc", "params", "toolchain"]
+    for name in ["commands", "flags", "identity", "mirror", "nvcc", "params", "reads", "toolchain"]
 ]
-_JOB = _NVCC + ["compile/includes.py", "compile/job.py", "compile/reads.py"]
+_JOB = _NVCC + ["compile/arch_list.py", "compile/includes.py", "compile/job.py"]
 _DEVICE = _JOB + ["compile/device.py", "compile/stub.py"]
+_LAUNCHES = ["compile/launches.py", "compile/stub.py"]
+_SUMMARY = ["compile/macros.py", "compile/summary.py"]
 _ARCHIVE = ["core/deflated.py", "pack/archive.py"]
 _WHEEL = _RECIPE + _ARCHIVE + ["core/manifest.py", "pack/project.py"]
 
 _IMPORTS = {
-    "clangd.steps.describe": _JOB + ["clangd/dialect.py"],
+    "clangd.steps.describe": _JOB + ["clangd/dialect.py", "compile/lookup.py"],
     "clangd.steps.write": [],
     "compile.steps.cubin": _JOB + ["compile/resources.py"],
-    "compile.steps.fatbin": _JOB + ["compile/diagnostics.py", "compile/stub.py"],
+    "compile.steps.fatbin": _JOB + _LAUNCHES + ["compile/diagnostics.py"],
     "compile.steps.front": _JOB + ["compile/front.py"],
-    "compile.steps.host": _DEVICE + ["compile/diagnostics.py", "compile/front.py"],
-    "compile.steps.index": ["compile/includes.py", "core/keys.py"],
+    "compile.steps.host": _DEVICE + ["compile/diagnostics.py", "compile/front.py", "compile/launches.py"],
+    "compile.steps.index": _SUMMARY + ["compile/includes.py", "core/keys.py"],
     "compile.steps.key": _RECIPE,
-    "compile.steps.link": _NVCC + [
+    "compile.steps.link": _NVCC + _LAUNCHES + [
         "compile/aten.py",
         "compile/device_link.py",
         "compile/embedding.py",
@@ -32,11 +34,12 @@ _IMPORTS = {
         "compile/glue/pybind11.cc",
         "compile/glue/torch.cc",
         "compile/linker.py",
+        "compile/namespaces.py",
         "compile/symbols.py",
         "core/deflated.py",
     ],
     "compile.steps.ptx": _DEVICE,
-    "compile.steps.scan": _JOB + ["compile/reach.py"],
+    "compile.steps.scan": _JOB + _SUMMARY + ["compile/lookup.py", "compile/reach.py", "compile/search.py"],
     "compile.steps.torch_version": [],
     "compile.steps.warnings": ["compile/diagnostics.py"],
     "pack.steps.deflate": ["core/deflated.py", "core/keys.py"],

@@ -40,9 +40,18 @@ def plain_nvcc(source, output, archs, flags, cwd=None, cuda="13.0", mode="-c"):
     toolkit, _ = parts.builtin(f"cuda-{cuda}")
     host, lock = parts.builtin("gcc-13")
     gencodes = [f"-gencode=arch={p},code={i}" for i, p in gencode_list.parse(archs).items()]
-    command = [toolkit / "bin/nvcc", "-ccbin", host / lock.facts["cxx"], "--threads=2", *gencodes]
+    command = [toolkit / "bin/nvcc", "-ccbin", host / lock.facts["cxx"], *gencodes]
     subprocess.run(
-        [*command, "-Xcompiler=-fPIC", *flags, mode, source, "-o", output],
+        [
+            *command,
+            *["--threads=2"] * (len(gencodes) > 1),
+            "-Xcompiler=-fPIC",
+            *flags,
+            mode,
+            source,
+            "-o",
+            output,
+        ],
         cwd=cwd,
         env={"PATH": ""},
         check=True,

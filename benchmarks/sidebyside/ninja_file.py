@@ -61,7 +61,8 @@ def _kernel(
             f"-I{at}" for at in [*([here] if variant else []), kernel.folder, *kernel.includes]
         ]
         shared += [word for at in system for word in ("-isystem", str(at))]
-        cuda = [*flags.for_nvcc(kernel.copts, []), "-Xcompiler=-fPIC", *shared, *targets]
+        cuda = ["-O3", "-std=c++17", *flags.split(kernel.copts)]
+        cuda += ["-Xcompiler=-fPIC", *shared, *targets]
         if kernel.src:
             _compile(writer, "nvcc", kernel.folder / kernel.src, f"{here}.cubin", [*cuda, "-cubin"])
             yield f"{here}.cubin"

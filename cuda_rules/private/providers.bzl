@@ -7,7 +7,7 @@ CudaLibraryInfo = provider(
         "defines": "depset of str: macros, as `NAME` or `NAME=VALUE`.",
         "headers": "depset of File: headers that enter a compile only where it reaches them.",
         "includes": "depset of str: folders searched with `-I`.",
-        "libs": "depset of File: shared libraries to link against, which other packages ship.",
+        "libs": "depset of File: static libraries, and shared ones that other packages ship.",
         "linkopts": "depset of tuple of str: each library's flags for the link.",
         "quote_includes": "depset of str: folders searched for quoted includes.",
         "requires": "depset of (str, str): those packages, each with its oldest usable version.",
@@ -24,7 +24,7 @@ KernelInfo = provider(
         "artifacts": "list of struct(file, packed, wheel, params, gencodes, arch_srcs, ptx, python): what was compiled. " +
                      "`packed` is what a wheel reads, and `wheel` is `jit_cache`, `jit_cache_sm90a` or `cubin`.",
         "binding": "str: the binding, or empty for bare cubins.",
-        "embeds": "dict of str to File: the files that the link embeds, by symbol.",
+        "embeds": "dict of str to File: the files that the link embeds, by symbol, and its static libraries, by name.",
         "exclude": "list of dict: the combinations of parameters that are no variants.",
         "facts": "dict: what a process needs to load the artifacts, as fields of the manifest.",
         "files": "dict of str to File: plain files for the cubin wheel, by name.",
@@ -34,7 +34,7 @@ KernelInfo = provider(
         "name": "str: the name by which Python asks for it.",
         "params": "dict of str to list: the values of each parameter.",
         "recipe": "File: the recipe, from which the keys follow.",
-        "sources": "list of File: the scanned trees, which the JIT compiles.",
+        "sources": "list of struct: the scanned units, whose files the JIT compiles.",
         "supports": "list of str: the targets (`90a`) and intervals (`80..`) that it can be compiled for.",
         "trees": "list of struct(root, index, deflated): the vendored folders that the JIT needs.",
     },
@@ -42,7 +42,10 @@ KernelInfo = provider(
 
 GencodesInfo = provider(
     doc = "The parsed value of `--cuda_archs`.",
-    fields = {"gencodes": "list of struct(name, target, source, asked), in canonical order."},
+    fields = {
+        "gencodes": "list of struct(name, target, source, asked), in canonical order.",
+        "has_rare_arch": "bool: whether one of them is left out of the fixed `__CUDA_ARCH_LIST__`.",
+    },
 )
 
 FlagInfo = provider(

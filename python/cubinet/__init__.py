@@ -7,6 +7,7 @@ __all__ = [
     "CompileError",
     "CubinetError",
     "DownloadError",
+    "DriverError",
     "FormatError",
     "InputError",
     "JitDisabledError",
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from cubinet.core.errors import CubinetError, FormatError, InputError
     from cubinet.jit.errors import CompileError, JitDisabledError, NoCompilerError
     from cubinet.library import Library
-    from cubinet.loader.errors import DownloadError, NoArtifactError, StoreError
+    from cubinet.loader.errors import DownloadError, DriverError, NoArtifactError, StoreError
     from cubinet.loader.files import get_artifact
     from cubinet.plans import PlanCache
 else:
@@ -30,6 +31,7 @@ else:
         "CompileError": "jit.errors",
         "CubinetError": "core.errors",
         "DownloadError": "loader.errors",
+        "DriverError": "loader.errors",
         "FormatError": "core.errors",
         "InputError": "core.errors",
         "JitDisabledError": "jit.errors",

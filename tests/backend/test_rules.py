@@ -48,7 +48,7 @@ def test_the_wheels_take_their_metadata_from_pyproject(workspace, package):
     info = zipfile.Path(wheels["library"], "other_name-2.0.dist-info/")
     head, _, body = (info / "METADATA").read_text("utf-8").partition("\n\n")
     assert body == "Größe\n\nname: no field\n"
-    for requirement in ["cubinet", "numpy>=2", 'torch; extra == "more"']:
+    for requirement in ["numpy>=2", 'torch; extra == "more"']:
         assert f"requires-dist: {requirement}\n" in head.lower() + "\n"
     assert "[console_scripts]\nTool = lib:main" in (info / "entry_points.txt").read_text()
     assert (info / "licenses/LICENSE").read_text() == "The terms"

@@ -5,7 +5,7 @@ import pytest
 
 from cubinet.core import keys
 from cubinet.core.errors import FormatError
-from cubinet.core.recipe import Recipe, Unit
+from cubinet.core.recipe import GLUE, Recipe, Unit
 
 STORED = {
     "format": 1,
@@ -23,7 +23,7 @@ def test_a_stored_recipe_keeps_its_keys():
 
 
 def test_every_field_but_the_support_range_changes_the_key():
-    base = Recipe.loads(json.dumps(STORED))
+    base = dataclasses.replace(Recipe.loads(json.dumps(STORED)), glue=GLUE)
     (unit,) = base.units
     recipes = [base] + [
         dataclasses.replace(base, **{field.name: ["x"]}) for field in dataclasses.fields(Recipe)[1:]
@@ -35,7 +35,7 @@ def test_every_field_but_the_support_range_changes_the_key():
     assert len({recipe.key for recipe in recipes}) == len(recipes)
 
 
-@pytest.mark.parametrize("text", [json.dumps(STORED | {"format": 2}), "[]", '{"format": 1}', "{"])
+@pytest.mark.parametrize("text", [json.dumps(STORED | {"format": 3}), "[]", '{"format": 1}', "{"])
 def test_other_files_are_refused(text):
     with pytest.raises(FormatError):
         Recipe.loads(text)

@@ -12,6 +12,7 @@ PARTS = st.sampled_from(["a", "c++", "%2F", "%", "a b", "é", "x" * 119, "x" * 2
 @given(st.sets(st.lists(PARTS, min_size=1, max_size=4).map("/".join), max_size=5))
 def test_any_paths_come_back(paths):
     with tempfile.TemporaryDirectory() as tree:
-        for path in paths:
-            scanned.add(tree, path, __file__)
-        assert list(scanned.files(tree)) == sorted(paths)
+        layout = scanned.Layout(dict.fromkeys(paths, __file__), set(paths), {p: p for p in paths})
+        layout.write(tree)
+        read = scanned.Layout.read(tree)
+        assert (list(read.files), read.folders, read.links) == (sorted(paths), paths, layout.links)

@@ -36,7 +36,8 @@ class Sources(Wheels):
         fields = {"supports": EVERY_TARGET, "parametric": True, "quote_includes": ["."], **unit}
         of_link = ("linkopts", "libraries", "requires")
         link = {field: fields.pop(field) for field in of_link if field in fields}
-        unit = Unit(f":{name}", path, binding=binding, files=digests, **fields)
+        language = "cu" if path.endswith(".cu") else "c++"
+        unit = Unit(f":{name}", path, language=language, binding=binding, files=digests, **fields)
         recipe = Recipe([unit], binding, **link)
         write(self.folder / manifest.RECIPES / f"{name}.json", recipe.dumps().encode())
         self.kernels[name] = Kernel(name, binding, recipe.key, dict(params), fields["supports"])

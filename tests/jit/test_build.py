@@ -39,7 +39,7 @@ def test_sixteen_workers_share_one_compile(wheels, installed, python, results):
         f"cubinet: compiling {wheels.package}.k for sm_80 with CUDA 13.0 "
         "(no provider wheel is installed)"
     )
-    assert len(installed.calls("-c")) == len(results()) == 1
+    assert len(installed.calls("-MD")) == len(results()) == 1
 
 
 @pytest.mark.parametrize("forked", [False, True])
@@ -55,7 +55,7 @@ def test_a_worker_is_killed_in_mid_compile(wheels, installed, python, results, t
             sys.stdin.read()
             os._exit(0)
     """)
-    (orphan,) = wait_for(lambda: installed.calls("-c"))
+    (orphan,) = wait_for(lambda: installed.calls("-MD"))
     (scratch,) = (tmp_path / "tmp").iterdir()
     if forked:
         print(file=holder.stdin, flush=True)
@@ -63,7 +63,7 @@ def test_a_worker_is_killed_in_mid_compile(wheels, installed, python, results, t
     other = python.start(LOAD)
     wait_for(lambda: waiting(other))
     holder.send_signal(signal.SIGKILL)
-    wait_for(lambda: len(installed.calls("-c")) == 2)
+    wait_for(lambda: len(installed.calls("-MD")) == 2)
     wait_for(lambda: not running(orphan) and not scratch.exists())
     assert not results()
     installed.gate.unlink()
@@ -75,7 +75,7 @@ def test_an_interrupt_stops_the_compilers(wheels, installed, python, tmp_path):
     wheels.source()
     installed.gate.touch()
     worker = python.start(f"import signal\nsignal.signal(2, signal.default_int_handler)\n{LOAD}")
-    (compiler,) = wait_for(lambda: installed.calls("-c"))
+    (compiler,) = wait_for(lambda: installed.calls("-MD"))
     worker.send_signal(signal.SIGINT)
     assert "KeyboardInterrupt" in worker.communicate(timeout=120)[1]
     wait_for(lambda: not running(compiler))
@@ -95,12 +95,12 @@ def test_a_child_forked_in_mid_compile_gets_the_result(wheels, installed, python
         {LOAD}
         os._exit(0)
     """)
-    wait_for(lambda: installed.calls("-c"))
+    wait_for(lambda: installed.calls("-MD"))
     print(file=worker.stdin, flush=True)
     assert worker.stdout.readline() == "forked\n"
     installed.gate.unlink()
     assert python.finish(worker) == "7"
-    assert len(installed.calls("-c")) == 1
+    assert len(installed.calls("-MD")) == 1
 
 
 def test_a_worker_that_ignores_its_children_still_sees_a_failure(wheels, python):
@@ -126,9 +126,9 @@ def test_waiting_workers_share_a_failure_and_later_ones_try_again(wheels, instal
     installed.gate.unlink()
     for worker in workers:
         assert "expected primary-expression" in worker.communicate(timeout=120)[1]
-    assert len(installed.calls("-c")) == 1
+    assert len(installed.calls("-MD")) == 1
     assert "CompileError" in python.start(LOAD).communicate(timeout=120)[1]
-    assert len(installed.calls("-c")) == 2
+    assert len(installed.calls("-MD")) == 2
 
 
 @pytest.mark.parametrize("bound", ["cpus", "memory"])
@@ -142,9 +142,9 @@ def test_workers_with_different_variants_share_one_budget(wheels, installed, pyt
     code = "print(library.load('k', n={}).value())"
     workers = [python.start(code.format(n), MAX_JOBS=jobs) for n in (1, 2)]
     wait_for(lambda: len([*Path(os.environ["TMPDIR"]).glob("*/host-*.said")]) == 2)
-    wait_for(lambda: installed.calls("-c"))
+    wait_for(lambda: installed.calls("-MD"))
     with pytest.raises(AssertionError):
-        wait_for(lambda: len(installed.calls("-c")) > 1, seconds=1)
+        wait_for(lambda: len(installed.calls("-MD")) > 1, seconds=1)
     installed.gate.unlink()
     assert list(map(python.finish, workers)) == ["1", "2"]
 
@@ -153,5 +153,5 @@ def test_a_killed_compiler_is_reported_with_its_source(wheels, installed, python
     wheels.source()
     installed.gate.touch()
     worker = python.start(LOAD)
-    os.kill(wait_for(lambda: installed.calls("-c"))[0], signal.SIGKILL)
+    os.kill(wait_for(lambda: installed.calls("-MD"))[0], signal.SIGKILL)
     assert "k.cc [host]: g++ was killed" in worker.communicate(timeout=120)[1]

@@ -7,13 +7,15 @@ import subprocess
 import pytest
 
 import cubinet
-from cubinet.jit import digests, mentions
-from cubinet.jit.mentions import Text
+from archives import archive_of
+from cubinet.compile import includes
+from cubinet.jit import digests, lookups
 from jit.libraries import KERNEL
 from loader.wheels import write
 
 INCLUDE = "targets/x86_64-linux/include"
 VALUE = '\nextern "C" int value() { return VALUE; }'
+HAS = "#define HAS(x) __has_include(x)\n"
 PROBE = "#if %s\n#define VALUE 2\n#else\n#define VALUE 1\n#endif" + VALUE
 
 
@@ -63,10 +65,14 @@ def test_a_link_that_leads_to_another_header(wheels, value, tmp_path):
         assert value() == (number, True)
 
 
-@pytest.mark.parametrize("condition", ["__has_include(<tune/h100.h>)", "__has_include(TUNE)"])
+@pytest.mark.parametrize(
+    "condition", ["__has_include(<tune/h100.h>)", "__has_include(TUNE)", "__has_include(ANY)"]
+)
 def test_a_header_that_a_probe_would_find(wheels, installed, value, condition):
     write(installed.cuda / INCLUDE / "tune/a100.h", b"")
-    wheels.source("#define TUNE <tune/GPU.h>\n" + PROBE % condition, defines=["GPU=h100"])
+    # The unused definition makes the probed names uncertain, so whole folders are watched.
+    macros = "#define TUNE <tune/GPU.h>\n#define ANY TUNE\n#if 0\n#define ANY __FILE__\n#endif\n"
+    wheels.source(macros + PROBE % condition, defines=["GPU=h100"])
     assert value() == (1, True)
     header = write(installed.cuda / INCLUDE / "tune/h100.h", b"")
     assert value() == (2, True)
@@ -93,7 +99,7 @@ def test_a_library_that_shadows_one_that_was_linked(wheels, installed, value, tm
         text = b'extern "C" int __popcountdi2(long) { return %d; }'
         source = write(tmp_path / "ext.cc", text % number)
         subprocess.run([installed.cxx, "-c", source, "-o", tmp_path / "ext.o"], check=True)
-        subprocess.run(["ar", "rc", path, tmp_path / "ext.o"], check=True)
+        path.write_bytes(archive_of(tmp_path / "ext.o"))
 
     wheels.source('extern "C" int __popcountdi2(long);\n#define VALUE __popcountdi2(7)' + VALUE)
     assert value() == (3, True)
@@ -104,19 +110,34 @@ def test_a_library_that_shadows_one_that_was_linked(wheels, installed, value, tm
 @pytest.mark.parametrize(
     ("source", "flags", "operands"),
     [
-        ('#if __has_include(<a.h>) || __has_include_next ( "b.h" )', [], {"<a.h>", '"b.h"'}),
-        ("# /* x */ elif 1 /* a\nb */ && \\\n __has_include(<a//b.h>)", [], {"<a//b.h>"}),
+        ('#if __has_include(<a.h>) || __has_include_next ( "b.h" )', [], {"a.h", "b.h"}),
+        ("# /* x */ elif 1 /* a\nb */ && \\\n __has_include(<a//b.h>)", [], {"a//b.h"}),
         ("#if defined(__has_include) && defined __has_include // __has_include(X)", [], set()),
-        ("#define HAS(x) __has_include(x)\n#define H HAS\n#if H(<a.h>)", [], {"<a.h>"}),
-        ("#if __has_include(<linux/a.h>)", [], {"<linux/a.h>"}),
-        ("#if HAS", ["-DHAS=__has_include(<a.h>)"], {"<a.h>"}),
-        ("#define HAS(x) __has_include(x)\n#if HAS(<t/GPU.h>)", ["-DGPU=h100"], None),
-        ("#define HAS(x) __has_include(x)\n#if HAS(<t/GPU.h>)", ["-D", "GPU"], None),
-        ("#define HAS(x) __has_include(<t/x.h>)", [], None),
-        ("#define HAS(x) __has_include(#x)", [], None),
-        ("#if __has_include(STR(CONFIG))", [], None),
-        ("#if APPLY(__has_include, <a.h>)", [], None),
+        (f"{HAS}#define H HAS\n#if H(<a.h>)", [], {"a.h"}),
+        ("#if __has_include(<linux/a.h>)", [], {"linux/a.h"}),
+        ("#if HAS", ["-DHAS=__has_include(<a.h>)"], {"a.h"}),
+        (f"{HAS}#if HAS(<t/GPU.h>)", ["-DGPU=h100"], {"t/GPU.h", "t/h100.h"}),
+        (f"{HAS}#if HAS(<t/GPU.h>)", ["-D", "GPU"], {"t/GPU.h", "t/1.h"}),
+        ("#define HAS(x) __has_include(<t/x.h>)\n#if HAS(a)", [], {"t/a.h"}),
+        ("#define HAS(x) __has_include(#x)\n#if HAS(a.h)", [], {"a.h"}),
+        ("#define APPLY(f, x) f(x)\n#if APPLY(__has_include, <a.h>)", [], {"a.h"}),
+        (f"{HAS}#if HAS(<t/__CUDA_ARCH__.h>)", [], None),
+        ("#if __has_include(__FILE__)", [], None),
     ],
 )
-def test_the_operands_of_probes(source, flags, operands):
-    assert mentions.probed([Text.parse(source), Text.of_flags(flags)]) == operands
+def test_what_is_probed(source, flags, operands):
+    assert lookups.probed([includes.directives(source.encode())], flags) == operands
+
+
+def test_a_library_that_shadows_one_in_a_folder_of_linkopts(wheels, installed, value, tmp_path):
+    def archive(folder, number):
+        source = write(tmp_path / folder / "ext.cc", b"int ext() { return %d; }" % number)
+        subprocess.run([installed.cxx, "-c", source], cwd=source.parent, check=True)
+        source.with_name("libext.a").write_bytes(archive_of(source.with_suffix(".o")))
+
+    archive("second", 1)
+    linkopts = [f"-L{tmp_path}/first", f"-Wl,-L,{tmp_path}/second", "-lext"]
+    wheels.source("int ext();\n#define VALUE ext()" + VALUE, linkopts=linkopts)
+    assert [value(), value()] == [(1, True), (1, False)]
+    archive("first", 2)
+    assert value() == (2, True)

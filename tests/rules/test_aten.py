@@ -24,8 +24,9 @@ FILES = {
         cuda_module(name = "ops", srcs = ["ops.cpp"], binding = "torch", aten = "@aten//:2.13.0",
                     params = {"n": [2, 3]}, prebuild = {"n": [2]})
         cuda_module(name = "ext", srcs = ["ext.cpp"], binding = "pybind11", aten = "@aten//:2.13.0")
-        kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":ops", ":ext"])
-    """,
+        cuda_module(name = "stable", srcs = ["stable.cpp"], binding = "torch", aten = "@aten//:2.13.0")
+        kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":ops", ":ext", ":stable"])
+    """,  # noqa: E501
     "ops.cpp": """
         #include <ATen/ops/mul.h>
         #include <cubinet/params.h>
@@ -37,6 +38,17 @@ FILES = {
         }
         TORCH_LIBRARY(same, m) { m.def("scale(Tensor x) -> Tensor"); }
         TORCH_LIBRARY_IMPL(same, CPU, m) { m.impl("scale", scale); }
+    """,
+    "stable.cpp": """
+        #include <torch/csrc/stable/library.h>
+        #include <torch/library.h>
+        int64_t twice(int64_t n) { return 2 * n; }
+        STABLE_TORCH_LIBRARY(same, m) { m.def("twice(int n) -> int"); }
+        STABLE_TORCH_LIBRARY_IMPL(same, CompositeExplicitAutograd, m) {
+          m.impl("twice", TORCH_BOX(&twice));
+        }
+        static auto other = MAKE_TORCH_LIBRARY(apart);
+        static auto& defined = other.def("thrice", [](int64_t n) { return 3 * n; });
     """,
     "ext.cpp": """
         #include <torch/csrc/utils/pybind.h>
@@ -71,6 +83,15 @@ def test_prebuilt_and_compiled_variants_share_a_process(module, tmp_path):
     """
     site = module.install("", tmp_path / "site")
     assert run_python(code, site, **jit_settings(tmp_path, "8.0")) == "2.0 3.0 -1.0"
+
+
+def test_the_stable_macros_and_a_namespace_made_by_hand(module, tmp_path):
+    code = """
+        import cubinet, torch
+        ops = cubinet.Library("lib").load("stable")
+        print(ops.twice(2), torch.ops.apart.thrice(2), hasattr(ops, "thrice"))
+    """
+    assert run_python(code, module.install("", tmp_path)) == "4 6 False"
 
 
 def test_another_torch_is_refused(module, tmp_path):

@@ -53,6 +53,8 @@ BAD_TARGETS = {
     "copts = ['-gencode arch=compute_80,code=sm_80']": "Gencodes come from --cuda_archs",
     "copts = ['--no-such-flag']": "Unknown option '--no-such-flag'",
     "host_copts = ['-march=native']": "name a CPU",
+    "copts = ['-x', 'fortran']": "nvcc takes c, c++ or cu",
+    "host_only = ['k.cpp']": "not compiled as CUDA",
     "exports = ['absent']": "`exports` names absent",
     "linkopts = ['-lz']": "cannot find -lz",
 }
@@ -66,16 +68,33 @@ def test_bad_targets(workspace, package):
     assert [words for words in BAD_TARGETS.values() if words not in output] == [], output
 
 
+def test_a_module_has_one_torch_namespace(workspace, package):
+    rules = (
+        "[cuda_module(name = n, srcs = [n + '.cpp'], binding = 'torch') for n in ['two', 'aten']]"
+    )
+    start = "#include <torch/csrc/stable/library.h>\nSTABLE_TORCH_LIBRARY(_C, m) {}\n"
+    files = {
+        "two.cpp": start + "STABLE_TORCH_LIBRARY_FRAGMENT(_C_cache, m) {}",
+        "aten.cpp": start + "STABLE_TORCH_LIBRARY_IMPL(aten, CUDA, m) {}",
+    }
+    workspace.write({"BUILD.bazel": rules, **files}, package)
+    output = workspace.build(f"//{package}:all", "--keep_going", fails=True).output
+    assert "the torch namespaces _C and _C_cache, and a module has one" in output
+    assert "add kernels to the torch namespace aten" in output
+
+
 def test_bad_links(workspace, package):
     rules = """
         cuda_module(name = "undefined", srcs = ["undefined.cpp"], binding = "c")
         cuda_module(name = "no_entry", srcs = ["k.cpp"], binding = "torch")
+        cuda_module(name = "in_folder", srcs = ["k.cpp", "sources"], binding = "c")
         cuda_library(name = "local_tree", trees = ["folder"])
     """
     source = 'int nowhere();\nextern "C" int f() { return nowhere(); }'
     files = {"BUILD.bazel": rules, "undefined.cpp": source, "k.cpp": KERNEL, "folder/a.h": ""}
-    workspace.write(files, package)
+    workspace.write(files | {"sources/a.cu": ""}, package)
     output = workspace.build(f"//{package}:all", "--keep_going", fails=True).output
+    assert "sources is a folder; list its files with glob()" in output
     assert "undefined reference to `nowhere()'" in output
     assert "needs STABLE_TORCH_LIBRARY" in output
     assert "not a folder of another repository" in output

@@ -1,10 +1,12 @@
 """Device links, embedded files, other libraries, exclusions, and debug builds."""
 
+import ctypes
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from archives import archive_of
 from cubinet.loader import driver
 from cubinet.provision import parts
 from sass import cuobjdump, plain_nvcc, sass
@@ -12,6 +14,7 @@ from workspace import jit_settings, run_python
 
 FEATURES = Path(__file__).parent / "features"
 WHEELS = '\nkernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":k"])\n'
+CALLS = (FEATURES / "calls.cu").read_text()
 LOAD = "import cubinet; k = cubinet.Library('lib').load('k'); "
 
 
@@ -36,6 +39,53 @@ cuda_module(name = "k", srcs = ["calls.cu"], deps = [":callee"], rdc = True, bin
     site = workspace.install(package, tmp_path / "site", ["library"])
     jitted = run_python(LOAD + "print(k._name)", site, **jit_settings(tmp_path, "8.0"))
     assert sass(jitted) == {"sm_80": ours["sm_80"]}
+
+
+def test_a_static_library_with_device_code(workspace, package, tmp_path):
+    rules = """
+cuda_library(name = "callee", libs = ["libcallee.a"])
+cuda_module(name = "k", srcs = ["calls.cu"], deps = [":callee"], rdc = True, binding = "c")
+"""
+    callee = (FEATURES / "callee.cu").read_text()
+    workspace.write({"BUILD.bazel": rules + WHEELS, "calls.cu": CALLS}, package)
+    archive, seen = workspace.root / package / "libcallee.a", []
+    for text in (callee, callee.replace("3 * x", "5 * x")):
+        (tmp_path / "callee.cu").write_text(text)
+        built = plain_nvcc("callee.cu", tmp_path / "c.o", "8.0", ["-rdc=true"], tmp_path)
+        archive.write_bytes(archive_of(built))
+        workspace.build(f"//{package}:wheels")
+        site = workspace.install(package, tmp_path / "site", ["library"])
+        jitted = run_python(LOAD + "print(k._name)", site, **jit_settings(tmp_path, "8.0"))
+        seen.append(sass(jitted))
+        assert sass(workspace.bin / package / "k/default.so") == seen[-1]
+    assert seen[0]["sm_80"]["_Z6calleei"] != seen[1]["sm_80"]["_Z6calleei"]
+
+
+def test_thrusts_types_cross_between_sources_of_other_archs(workspace, package):
+    """Each source of `arch_srcs` must still call its own copy of an inline function."""
+    rules = """
+cuda_library(name = "real", srcs = ["real.cu"], hdrs = ["own.h"])
+cuda_module(name = "k", srcs = ["k.cu"], arch_srcs = {"hopper.cu": "9.0a"}, archs = ">=8.0",
+            deps = [":real"], binding = "c", copts = ["-O0"])
+"""
+    header = """
+        #include <thrust/complex.h>
+        using Complex = thrust::complex<float>;
+        float real(Complex), hopper(Complex);
+        inline int which(Complex) { return SOURCE; }
+    """
+    calls = "float hopper(Complex z) { return which(z); }"
+    main = 'extern "C" int f() { return real(Complex(300)) + hopper(Complex(0)) + which(0); }'
+    files = {
+        "BUILD.bazel": rules,
+        "own.h": header,
+        "real.cu": '#define SOURCE 0\n#include "own.h"\nfloat real(Complex z) { return z.real(); }',
+        "hopper.cu": '#define SOURCE 20\n#include "own.h"\n' + calls,
+        "k.cu": f'#define SOURCE 1\n#include "own.h"\n{main}',
+    }
+    workspace.write(files, package)
+    workspace.build(f"//{package}:k", archs="9.0a")
+    assert ctypes.CDLL(workspace.bin / package / "k/default.so").f() == 321
 
 
 def test_embeds_and_exclusions(workspace, package, tmp_path):

@@ -1,11 +1,13 @@
 """Parameters, generated sources, libraries, headers, and the host's environment."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
 from sass import sass
-from workspace import Workspace, run_python
+from workspace import Workspace, jit_settings, run_python
 
 WHEELS = 'kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":k"])\n'
 
@@ -96,6 +98,86 @@ cuda_module(
     assert [len(copies.split("\n\n")) for copies in images["sm_89"].values()] == [3]
 
 
+def test_every_language(workspace, package, call, tmp_path):
+    rules = """
+cuda_module(name = "k", srcs = glob(["*.*"], exclude = ["BUILD.bazel"]), binding = "c",
+            source_copts = {"kernel.cpp": "-x cu"}, defines = ["FOUR=4"])
+"""
+    function = ".text\n.globl {0}\n.type {0}, @function\n{0}: mov ${1}, %eax\nret\n"
+    function += '.section .note.GNU-stack, ""\n'
+    files = {
+        "a.c": "int a(void) { int new = 1; return new; }",
+        "b.C": "extern \"C\" int b() { return sizeof('b') + 1; }",
+        "c.s": f'.include "{package}/three.inc"\n' + function.format("c", "three"),
+        "three.inc": ".set three, 3\n",
+        "d.S": function.format("d", "(FOUR)"),
+        "kernel.cpp": '__global__ void k() {}\nextern "C" int e() { return __CUDACC__ * 5; }',
+    }
+    workspace.write({"BUILD.bazel": rules + WHEELS, **files}, package)
+    calls = "*[getattr(lib.load('k'), name)() for name in 'abcde']"
+    assert call(calls) == "1 2 3 4 5"
+    assert list(sass(workspace.bin / package / "k/default.so")["sm_80"]) == ["_Z1kv"]
+    assert by_the_jit(workspace, package, tmp_path, calls) == "1 2 3 4 5"
+
+
+def by_the_jit(workspace, package, tmp_path, expressions):
+    site = workspace.install(package, tmp_path / "site", ["library"])
+    code = f"import cubinet; lib = cubinet.Library('lib'); print({expressions})"
+    return run_python(code, site, **jit_settings(tmp_path, "8.0"))
+
+
+def test_a_generated_folder_is_compiled(workspace, package, call, tmp_path):
+    rules = """
+load(":folder.bzl", "folder")
+folder(name = "gen", srcs = glob(["in/*"]))
+cuda_module(name = "k", srcs = ["k.cpp", ":gen"], binding = "c")
+"""
+    kernel = '#include "n.h"\n__global__ void {0}() {{}}\nextern "C" int {0}_n() {{ return N; }}'
+    files = {
+        "BUILD.bazel": rules + WHEELS,
+        "folder.bzl": """
+            def _impl(ctx):
+                folder = ctx.actions.declare_directory(ctx.label.name)
+                ctx.actions.run(executable = "/bin/cp", inputs = ctx.files.srcs, outputs = [folder],
+                                arguments = [f.path for f in ctx.files.srcs] + [folder.path])
+                return DefaultInfo(files = depset([folder]))
+            folder = rule(_impl, attrs = {"srcs": attr.label_list(allow_files = True)})
+        """,
+        "in/a.cu": kernel.format("a"),
+        "in/b.c": "int b_n(void) { return 2; }",
+        "in/c.cu": kernel.format("c"),
+        "in/n.h": "#define N 1",
+        "k.cpp": '#include "gen/n.h"\nextern "C" int k_n() { return N + 2; }',
+    }
+    workspace.write(files, package)
+    calls = "*[getattr(lib.load('k'), f'{name}_n')() for name in 'abck']"
+    assert call(calls, archs="8.0;9.0") == "1 2 1 3"
+    images = sass(workspace.bin / package / "k/default.so")
+    assert [sorted(kernels) for kernels in images.values()] == [["_Z1av", "_Z1cv"]] * 2
+    assert by_the_jit(workspace, package, tmp_path, calls) == "1 2 1 3"
+    launcher = [sys.executable, "-m", "cubinet", "report"]
+    report = subprocess.check_output(launcher, cwd=workspace.root, env=workspace.env, text=True)
+    assert "CudaCubin" in report
+
+
+def test_a_link_that_is_turned_elsewhere(workspace, package, call, tmp_path):
+    """Bazel sees the same files before and after."""
+    rules = 'cuda_module(name = "k", srcs = ["k.cpp"], hdrs = glob(["**/*.h"]), binding = "c")\n'
+    source = '#include "link/../n.h"\nextern "C" int f() { return N; }'
+    files = {"BUILD.bazel": rules + WHEELS, "k.cpp": source, "n.h": "#define N 0"}
+    for n in "12":
+        files |= {f"v{n}/sub/same.h": "", f"v{n}/n.h": f"#define N {n}"}
+    workspace.write(files, package)
+    link = workspace.root / package / "link"
+    for n in "12":
+        link.symlink_to(f"v{n}/sub")
+        try:
+            assert call("lib.load('k').f()") == n
+        finally:
+            link.unlink()
+    assert by_the_jit(workspace, package, tmp_path, "lib.load('k').f()") == "2"
+
+
 def test_a_header_that_shadows_the_toolchains(workspace, package, call):
     rules = """
 cuda_module(name = "k", srcs = ["k.cpp"], hdrs = ["shadow/stdint.h"], includes = ["shadow"], binding = "c")
@@ -141,6 +223,7 @@ def hostile(tmp_path_factory):
         """,
         "include/vendor.h": "#include <config.h>\n#define VENDOR (CONFIG + 10)\n",
         "include/config.h": "#define CONFIG 0\n",
+        "include/deep/round.h": '#include "../../include/config.h"\n',
         "include/escapes.h": '#include "../outside.h"\n',
         "outside.h": "",
     }
@@ -170,6 +253,14 @@ cuda_module(name = "k", srcs = ["k.cu"], hdrs = ["own/config.h"], includes = ["o
     assert len({key for _, key in results}) == 3
 
 
+def test_a_tree_that_includes_itself_by_its_name(hostile, tmp_path):
+    rules = 'cuda_module(name = "k", srcs = ["k.cpp"], deps = ["@vendor"], binding = "c")\n'
+    source = '#include <deep/round.h>\nextern "C" int get() { return CONFIG + 5; }'
+    hostile.write({"BUILD.bazel": rules + WHEELS, "k.cpp": source}, "r")
+    hostile.build("//r:wheels")
+    assert by_the_jit(hostile, "r", tmp_path, "lib.load('k').get()") == "5"
+
+
 def test_undeclared_files_are_refused(hostile):
     outside = hostile.root / "vendor/outside.h"
     rules = """
@@ -179,4 +270,4 @@ def test_undeclared_files_are_refused(hostile):
     hostile.write({"BUILD.bazel": rules, **sources}, "q")
     output = hostile.build("//q:all", "--keep_going", fails=True).output
     assert "../outside.h, which no target declares" in output
-    assert f"includes {outside}, which no target declares" in output
+    assert f"reads {outside}, which no target declares" in output

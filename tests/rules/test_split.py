@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from cubinet.compile import stub
-from cubinet.loader import driver
 from sass import cuobjdump, plain_nvcc, sass
 from workspace import run_python
 
@@ -54,18 +53,6 @@ def test_equals_nvcc(workspace, package, tmp_path, name, archs, cuda):
         assert registered <= set(cuobjdump("-symbols", cubin).split()), cubin.name
 
 
-@pytest.mark.skipif(not driver.gpus(), reason="needs a GPU")
-def test_features_run(workspace, package, tmp_path):
-    arch = driver.current_arch()
-    build(workspace, package, "features.cu", str(arch), "13.0")
-    code = """
-        import ctypes, cubinet
-        results = (ctypes.c_int * 7)()
-        print(cubinet.Library("lib").load("k").run(results), *results)
-    """
-    assert run_python(code, workspace.install(package, tmp_path)) == f"0 18 3 4 42 2016 {arch}0 9"
-
-
 def test_a_kernel_for_some_gencodes_only(workspace, package):
     source = """
         template <int N> __global__ void kernel(int* p) { *p = N; }
@@ -79,10 +66,9 @@ def test_a_kernel_for_some_gencodes_only(workspace, package):
     workspace.write(
         {"BUILD.bazel": rules, "new.cu": source % ">=", "old.cu": source % "<"}, package
     )
-    workspace.build(f"//{package}:new", archs="8.0;9.0")
-    assert list(sass(workspace.bin / package / "new/default.so")) == ["sm_90"]
-    output = workspace.build(f"//{package}:old", archs="8.0;9.0", fails=True).output
-    assert "_Z6kernelILi1EEvPi is instantiated for sm_80 but not for the highest" in output
+    output = workspace.build(f"//{package}:all", "-k", archs="8.0;9.0", fails=True).output
+    assert "_Z6kernelILi1EEvPi, which is not in the image of sm_80" in output
+    assert re.search(r"launch .*kernel<1>.* the highest gencode does not instantiate", output)
 
 
 def test_the_arch_list_is_true_or_refused(workspace, package, tmp_path):

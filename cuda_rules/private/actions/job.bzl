@@ -1,8 +1,9 @@
 """One unit in one variant: what its compile actions share."""
 
+load("//cuda_rules/private:providers.bzl", "GencodesInfo")
 load("//cuda_rules/private:selection.bzl", "supported_gencodes")
 load(":environment.bzl", "CUDA_TOOLCHAIN")
-load(":python.bzl", "run_step")
+load(":python.bzl", "each_source", "run_step")
 
 # Enough for a source with CUB or torch headers. CUTLASS kernels need the `memory_mb` attribute.
 _MEMORY_MB = {"cubin": 512, "fatbin": 0, "front": 1024, "host": 1024, "ptx": 1024}
@@ -23,6 +24,9 @@ def new_job(ctx, unit, variant, gencodes):
     holding = [name for name, targets in unit.arch_defines if supported_gencodes(ctx, targets, gencodes)]
     if holding:
         arguments["arch_defines"] = holding
+    info = ctx.attr._archs[GencodesInfo]
+    if info.has_rare_arch:
+        arguments["build_archs"] = ["compute_" + gencode.source for gencode in info.gencodes]
     gencodes = supported_gencodes(ctx, unit.supports, gencodes)
     if ctx.attr.true_arch_list:
         arguments["arch_list"] = sorted({"compute_" + g.source: None for g in gencodes})
@@ -36,8 +40,9 @@ def new_job(ctx, unit, variant, gencodes):
     )
 
 def output(ctx, job, name):
-    """Declares a file in the job's own folder."""
-    return ctx.actions.declare_file(job.folder + name)
+    """Declares a file in the job's own folder; for a generated folder of sources, a folder of them."""
+    declare = ctx.actions.declare_directory if job.unit.listing else ctx.actions.declare_file
+    return declare(job.folder + name)
 
 def run_job(ctx, job, step, mnemonic, what, arguments, inputs, outputs, environment = None, tree = None):
     """Declares one of the job's actions.
@@ -60,6 +65,9 @@ def run_job(ctx, job, step, mnemonic, what, arguments, inputs, outputs, environm
         tree = tree or job.unit.tree
         arguments = arguments | {"tree": tree.path}
         inputs = inputs + [tree]
+    if job.unit.listing:
+        arguments = arguments | each_source(job.unit.listing, inputs + outputs)
+        inputs = inputs + [job.unit.listing]
     usage = run_step(
         ctx,
         step = "compile.steps." + step,

@@ -1,17 +1,17 @@
 """CudaLink."""
 
-load(":python.bzl", "argument_lines", "run_step")
+load(":python.bzl", "argument_lines", "each_source", "run_step")
 
-def link(ctx, name, module, params, objects, fatbins, images):
+def link(ctx, name, module, params, units, images):
     """Links one module.
 
     Args:
       ctx: the rule's.
       name: the module's file name below the target's folder.
-      module: struct(recipe, embeds, libs, environment), which all links of the target share.
+      module: struct(recipe, embeds, archives, libs, environment), which all links of the target share.
       params: the variant's.
-      objects: a File for each of the recipe's units, with None for one that is left out.
-      fatbins: likewise, with None for a unit without device code.
+      units: for each of the recipe's, a dict with those of its `object`, `fatbin`, `gaps` and
+        `listing` that it has.
       images: the PTX gencode of each gencode, for a device link.
 
     Returns:
@@ -21,11 +21,14 @@ def link(ctx, name, module, params, objects, fatbins, images):
     deflated = ctx.actions.declare_file("_cubinet/%s/deflated/%s.zip" % (ctx.label.name, name))
     lines = argument_lines(ctx)
     lines.add(json.encode({
+        "archives": {file.basename: file.path for file in module.archives},
         "embeds": {symbol: file.path for symbol, file in module.embeds.items()},
-        "fatbins": [file.path if file else "" for file in fatbins],
         "images": images,
         "libraries": [file.path for file in module.libs],
-        "objects": [file.path if file else "" for file in objects],
+        "units": [
+            {kind: file.path for kind, file in files.items()} | each_source(files.get("listing"), files.values())
+            for files in units
+        ],
     }))
     run_step(
         ctx,
@@ -36,7 +39,7 @@ def link(ctx, name, module, params, objects, fatbins, images):
             {"deflated": deflated.path, "output": output.path, "params": params, "recipe": module.recipe.path},
         ],
         lines = lines,
-        inputs = [module.recipe] + module.embeds.values() + module.libs + [f for f in objects + fatbins if f],
+        inputs = [module.recipe] + module.embeds.values() + module.archives + module.libs + [f for files in units for f in files.values()],
         outputs = [output, deflated],
         tools = module.environment.tools,
     )

@@ -18,7 +18,8 @@ def compile_object(ctx, job, environment, host_environments):
     Returns:
       struct(objects, fatbins, records). `objects` pairs each key of `host_environments` with its
       File, and `fatbins` each of the `image_sets`. All are tuples, so that they can enter a depset.
-      With fatbins it also has `images`, which pairs each set with its gencodes.
+      With fatbins it also has `images`, which pairs each set with its gencodes, and `gaps`, the
+      File with what the link must check.
     """
     if not job.gencodes:
         return struct(objects = (), fatbins = (), records = ())
@@ -34,15 +35,17 @@ def compile_object(ctx, job, environment, host_environments):
     for tag, host_environment in host_environments.items():
         file, logs = compile_host(ctx, job, tag, host_environment, stub)
         objects.append((tag, file))
-    fatbins = _fatbins(ctx, job, device, stub, logs | device.logs)
+    gaps = output(ctx, job, "gaps")
+    fatbins = _fatbins(ctx, job, device, stub, logs | device.logs, gaps)
     return struct(
         objects = tuple(objects),
         fatbins = tuple(fatbins.items()),
+        gaps = gaps,
         images = tuple([(wheel, tuple(names)) for wheel, names in image_sets(job.gencodes).items()]),
         records = tuple(job.records),
     )
 
-def _fatbins(ctx, job, device, stub, logs):
+def _fatbins(ctx, job, device, stub, logs, gaps):
     wheels = image_sets(job.gencodes)
     fatbins = {wheel: output(ctx, job, wheel + ".fatbin") for wheel in wheels}
     run_job(
@@ -53,6 +56,7 @@ def _fatbins(ctx, job, device, stub, logs):
         what = "fatbin",
         arguments = {
             "fatbins": {fatbins[wheel].path: names for wheel, names in wheels.items()},
+            "gaps": gaps.path,
             "host_stub": stub.path,
             "images": {name: file.path for name, file in device.images.items()},
             "logs": {name: file.path for name, file in logs.items()},
@@ -60,6 +64,6 @@ def _fatbins(ctx, job, device, stub, logs):
             "stubs": {"sm_" + target: file.path for target, file in device.stubs.items()},
         },
         inputs = [stub] + device.images.values() + device.stubs.values() + logs.values(),
-        outputs = fatbins.values(),
+        outputs = fatbins.values() + [gaps],
     )
     return fatbins

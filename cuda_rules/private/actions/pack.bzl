@@ -2,7 +2,8 @@
 
 load("//cuda_rules/private:paths.bzl", "package_path")
 load("//cuda_rules/private:selection.bzl", "wheel_artifacts")
-load(":python.bzl", "argument_lines", "run_step")
+load(":python.bzl", "argument_lines", "each_source", "run_step")
+load(":scan.bzl", "scanned_files")
 
 def read_metadata(ctx, version):
     """Declares CudaMetadata, if the target has `metadata`.
@@ -136,10 +137,10 @@ def pack_library(ctx, project, kernels, artifacts, providers):
             "memory_mb": kernel.memory_mb,
             "params": kernel.params,
             "recipe": kernel.recipe.path,
-            "sources": [tree.path for tree in kernel.sources],
+            "sources": [{"tree": unit.tree.path} | each_source(unit.listing, [unit.tree]) for unit in kernel.sources],
             "supports": kernel.supports,
         }]}))
-        inputs += [kernel.recipe] + kernel.sources + kernel.embeds.values()
+        inputs += [kernel.recipe] + [file for unit in kernel.sources for file in scanned_files(unit)] + kernel.embeds.values()
     return pack_wheel(ctx, "library", "library", project, lines, inputs)
 
 def pack_provider(ctx, project, wheel, kernels, files, facts):

@@ -9,7 +9,7 @@ def _resources(memory_mb):
     # calls this with the system's name and the number of inputs.
     return {"linux": {"cpu": 1, "memory": memory_mb}}.get
 
-def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [], lines = None, memory_mb = 0):
+def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [], lines = None, memory_mb = 0, local = False):
     """Declares the action.
 
     Args:
@@ -24,6 +24,7 @@ def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [
       tools: the locked parts that the step runs or reads.
       lines: an Args with further arguments, for lists too long for a command line.
       memory_mb: what a compile may need. Such an action also records what it did use.
+      local: whether it must not run on a remote worker. Its result is cached all the same.
 
     Returns:
       That record, or None. It varies from run to run, so no action may read it.
@@ -39,6 +40,7 @@ def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [
         executable = python.interpreter,
         arguments = python.flags + ["-m", module] + encoded + ([lines] if lines else []),
         env = python.environments[step],
+        execution_requirements = {"no-remote-exec": ""} if local else None,
         inputs = inputs,
         outputs = outputs,
         tools = tools + [python.files[step]],
@@ -48,6 +50,20 @@ def run_step(ctx, step, mnemonic, message, arguments, inputs, outputs, tools = [
         toolchain = PYTHON_TOOLCHAIN,
     )
     return usage
+
+def each_source(listing, files):
+    """The argument with which `cubinet.core.folder` repeats a step for a generated folder.
+
+    Args:
+      listing: the File that lists the folder's sources, or None for a single source.
+      files: the step's Files. Each folder among them has an entry for each source.
+
+    Returns:
+      A dict.
+    """
+    if not listing:
+        return {}
+    return {"each": {"folders": [file.path for file in files if file.is_directory], "sources": listing.path}}
 
 def argument_lines(ctx):
     """An Args for `run_step`, in which each entry is a JSON object.

@@ -60,7 +60,8 @@ def _impl(ctx):
     locks |= own
     facts = {name: _facts(ctx, lock) for name, lock in locks.items()}
     for name, lock in locks.items():
-        mount = name.removeprefix(_CROSS).partition("-")[0]
+        # The JIT uses the same names, since they reach debug information and `__FILE__`.
+        mount = "host" if "cxx" in facts[name] else name.removeprefix(_CROSS).partition("-")[0]
         locked_repository(name = name, lock = lock, build_text = part_build_file(mount, facts[name]))
     local_toolkit(name = "cuda-local")
     _hub(name = "cubinet_toolchains", values = json.encode({

@@ -53,7 +53,8 @@ def _joined(targets, folders = [], generated = []):
     )
 
 def _aspect_impl(target, ctx):
-    scans = [action for action in target.actions if action.mnemonic == "CudaScan"]
+    # The scan of a generated folder also writes a file, which lists sources that nobody edits.
+    scans = [a for a in target.actions if a.mnemonic == "CudaScan" and all([f.is_directory for f in a.outputs.to_list()])]
     return [_joined(
         [dep for edge in _EDGES for dep in getattr(ctx.rule.attr, edge, [])],
         [_describe(ctx, target, scan) for scan in scans],

@@ -72,7 +72,7 @@ def _impl(ctx):
             memory_mb = unit.memory_mb,
             params = json.decode(ctx.attr.params_json),
             recipe = write_recipe(ctx, [unit], {}),
-            sources = [unit.tree],
+            sources = [unit],
             trees = trees,
             **describe_selection(ctx, info.archs, gencodes, [unit])
         ),

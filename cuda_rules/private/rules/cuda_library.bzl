@@ -47,8 +47,8 @@ cuda_library = rule(
     doc = "Headers, and sources that are compiled once for all the modules that depend on them.",
     implementation = _impl,
     attrs = COMPILE_ATTRS | OBJECT_ATTRS | {
-        "libs": attr.label_list(doc = """Shared libraries that modules link against and that another
-package ships. Each file's name must be its soname, such as `libnccl.so.2`.""", allow_files = True),
+        "libs": attr.label_list(doc = """Static libraries (`.a`), which may hold relocatable device code, and
+shared libraries that another package ships. A shared one's name must be its soname: `libnccl.so.2`.""", allow_files = True),
         "requires": attr.string_dict(doc = """The oldest usable version of each Python distribution that
 modules need at run time. The loader passes over a module where one is older or absent."""),
         "trees": attr.label_list(doc = """Vendored folders of another repository, such as CUTLASS.

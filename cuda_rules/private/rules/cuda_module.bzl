@@ -32,6 +32,21 @@ def _host_environments(ctx, headers, trees, environment):
         for python in ctx.attr._pythons[PartsInfo].parts
     }
 
+def _linked_files(unit, compiled, host, fatbin):
+    files = {"fatbin": fatbin, "gaps": fatbin and compiled.gaps, "listing": unit.listing, "object": host}
+    return {kind: file for kind, file in files.items() if file}
+
+def _libraries(info):
+    """The static libraries, each before those of its `deps`, and the shared ones."""
+    by_name = {}
+    for file in info.libs.to_list():
+        if file.extension != "a" and ".so" not in file.basename:
+            fail("`libs` has %s, but takes only archives (.a) and shared libraries (.so)" % file.short_path)
+        if by_name.setdefault(file.basename, file) != file:
+            fail("`libs` has both %s and %s; rename one" % (by_name[file.basename].short_path, file.short_path))
+    files = by_name.values()
+    return [f for f in reversed(files) if f.extension == "a"], [f for f in files if f.extension != "a"]
+
 def _link_variant(ctx, module, variant, units, compiled, python, gencodes):
     objects = [dict(item.objects) for item in compiled]
     objects = [by_python.get(python) or by_python.get("") for by_python in objects]
@@ -39,12 +54,13 @@ def _link_variant(ctx, module, variant, units, compiled, python, gencodes):
     artifacts, linked = [], {}
     for wheel, held in link_sets(gencodes, units, compiled).items():
         names, fatbins = held.gencodes, held.fatbins
-        same = (tuple(names), held.ptx, str(held.arch_srcs)) if any(fatbins) else ()
+        same = (tuple(names), held.ptx, str(held.arch_srcs)) if any(fatbins) or module.archives else ()
         if same not in linked:
             parts = [variant.name, python, wheel.removeprefix("jit_cache").lstrip("_-"), "so"]
             name = ".".join([part for part in parts if part])
             images = {image: sources[image] for image in names if same}
-            linked[same] = link(ctx, name, module, variant.params, objects, fatbins, images)
+            files = [_linked_files(*each) for each in zip(units, compiled, objects, fatbins)]
+            linked[same] = link(ctx, name, module, variant.params, files, images)
         artifacts.append(struct(
             file = linked[same][0],
             packed = linked[same][1],
@@ -89,8 +105,9 @@ def _impl(ctx):
     units = own + [item.unit for item in shared]
     if not units:
         fail("there is nothing to compile; put a .cu or .cpp file in `srcs`")
-    embeds, libs, requires = _embeds(ctx), info.libs.to_list(), dict(info.requires.to_list())
-    recipe = write_recipe(ctx, units, embeds = embeds, fields = {
+    embeds, requires = _embeds(ctx), dict(info.requires.to_list())
+    archives, libs = _libraries(info)
+    recipe = write_recipe(ctx, units, embeds = embeds, archives = archives, fields = {
         "binding": ctx.attr.binding,
         "exports": ctx.attr.exports,
         "libraries": [file.basename for file in libs],
@@ -98,7 +115,7 @@ def _impl(ctx):
         "requires": requires,
     })
     link_environment = compile_environment(ctx, [part for part in aten if part.name == "libstdcxx"])
-    module = struct(recipe = recipe, embeds = embeds, libs = libs, environment = link_environment)
+    module = struct(recipe = recipe, embeds = embeds, archives = archives, libs = libs, environment = link_environment)
     gencodes = built_gencodes(ctx, info)
     _check_libraries(shared, gencodes)
     artifacts, records = [], []
@@ -118,14 +135,14 @@ def _impl(ctx):
             name = installed_name(ctx),
             artifacts = artifacts,
             binding = ctx.attr.binding,
-            embeds = embeds,
+            embeds = embeds | {file.basename: file for file in archives},
             exclude = json.decode(ctx.attr.exclude_json),
             facts = {"requires": requires},
             files = {},
             memory_mb = max([unit.memory_mb for unit in units]),
             params = json.decode(ctx.attr.params_json),
             recipe = recipe,
-            sources = [unit.tree for unit in units],
+            sources = units,
             trees = trees,
             **describe_selection(ctx, info.archs, gencodes, units)
         ),

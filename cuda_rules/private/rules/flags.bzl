@@ -1,7 +1,7 @@
 """The command-line flags. Each is parsed once, here, for all targets."""
 
-load("@cubinet_toolchains//:data.bzl", "COMPILERS", "PYTHON_VERSIONS", "TOOLKITS")
-load("//cuda_rules/private:gencodes.bzl", "parse_gencodes")
+load("@cubinet_toolchains//:data.bzl", "COMPILERS", "PYTHON_VERSIONS", "TABLE", "TOOLKITS")
+load("//cuda_rules/private:gencodes.bzl", "arch_of", "parse_gencodes")
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo")
 
 # The PTX of an `a` or `f` target runs only where its cubin does, so later GPUs need a plain one.
@@ -22,7 +22,9 @@ def _archs_impl(ctx):
 
     # sm_120f rules out sm_120, so compute_120 goes into the family's wheel.
     families = {g.target[:-1]: g.target for g in gencodes if g.name.startswith("sm") and g.name.endswith("f")}
-    return [GencodesInfo(gencodes = [
+    too_many = len({arch_of(target): None for target in toolkit.targets}) > TABLE["longest_arch_list"]
+    has_rare_arch = too_many and any([arch_of(g.source) in TABLE["rare"] for g in gencodes])
+    return [GencodesInfo(has_rare_arch = has_rare_arch, gencodes = [
         struct(name = g.name, target = g.target, source = g.source, asked = families.get(g.target, g.target))
         for g in gencodes
     ])]

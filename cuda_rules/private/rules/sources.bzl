@@ -28,6 +28,7 @@ as in `{"10.0a": "10.0f"}`, where the toolkit has that. `""` leaves the architec
 code outside CCCL that reads it. Any change of `--cuda_archs` then recompiles this target."""),
     "_archs": attr.label(default = "//cuda_rules:archs"),
     "_copt": attr.label(default = "//cuda_rules:copt"),
+    "_links": attr.label(default = "//cuda_rules:links"),
 }
 
 OBJECT_ATTRS = {
@@ -35,14 +36,14 @@ OBJECT_ATTRS = {
 target is built for one of the gencodes in its value, which is written like `archs`."""),
     "arch_srcs": attr.label_keyed_string_dict(doc = """Sources that are compiled only for the gencodes
 in their value, and left out where none of them is asked for.""", allow_files = True),
-    "host_only": attr.label_list(doc = """Those `.cu` files of `srcs` that have no kernel and no
-device variable. They are not compiled for each gencode; one device pass checks the claim.""", allow_files = [".cu"]),
+    "host_only": attr.label_list(doc = """Those CUDA sources of `srcs` that have no kernel and no
+device variable. They are not compiled for each gencode; one device pass checks the claim.""", allow_files = True),
     "linkopts": attr.string_list(doc = "Host compiler flags for the link."),
     "rdc": attr.bool(doc = """Whether device code is relocatable, so that it can call into other
 sources. The module's link then includes a device link."""),
     "source_copts": attr.label_keyed_string_dict(doc = "Further nvcc flags for some of the sources.", allow_files = True),
-    "srcs": attr.label_list(doc = """`.cu`, `.cc`, `.cpp` and `.cxx` sources, written or generated.
-Any other file is a header that only this target sees.""", allow_files = True),
+    "srcs": attr.label_list(doc = """CUDA, C++, C and assembly sources, written or generated, and generated
+folders of them. Any other file is a header that only this target sees.""", allow_files = True),
 }
 
 MATRIX_ATTRS = {

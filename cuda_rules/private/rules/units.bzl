@@ -1,11 +1,10 @@
 """The way from a target's sources and flags to its units."""
 
+load("//cuda_rules/private:languages.bzl", "languages")
 load("//cuda_rules/private:paths.bzl", "mirror_path")
 load("//cuda_rules/private:providers.bzl", "FlagInfo")
 load("//cuda_rules/private:support.bzl", "source_range", "supported_targets")
 load("//cuda_rules/private/actions:scan.bzl", "scan")
-
-_SOURCES = ["cu", "cc", "cpp", "cxx"]
 
 def _by_file(ctx, attribute):
     targets = getattr(ctx.attr, attribute, {})
@@ -55,17 +54,28 @@ def scan_sources(ctx, files, info, environment, binding = ""):
     for attribute, named in [("host_only", host_only), ("source_copts", copts)]:
         for file in [file for file in named if file not in files]:
             fail("`%s` has %s, which is not in `srcs`; add it there" % (attribute, file.short_path))
-    for file in [file for file in files if file.extension in ("c", "s", "S", "a", "o", "so")]:
-        fail("`srcs` has %s, but only .%s are compiled" % (file.short_path, ", .".join(_SOURCES)))
-    private = [file for file in files if file.extension not in _SOURCES]
-    headers = depset(private, transitive = [info.headers])
+    known = languages([])
+    for file in [file for file in files if known.get(file.extension) == ""]:
+        fail("`srcs` has %s, but only CUDA, C++, C and assembly are compiled. " % file.short_path +
+             "List a library in the `libs` of a cuda_library")
+    sources = {file: None for file in files if file.is_directory or file.extension in known}
+    for target in getattr(ctx.attr, "source_copts", {}):
+        if not [file for file in target.files.to_list() if file in sources]:
+            fail("`source_copts` has %s, which is no source; name those that include it" % target.label)
+    private = [file for file in files if file not in sources]
+
+    # A generated folder may hold headers too.
+    headers = depset(private + [file for file in sources if file.is_directory], transitive = [info.headers])
     trees = info.trees.to_list()
     shared = _shared_fields(ctx, info, trees, binding)
     units = []
-    for file in [file for file in files if file.extension in _SOURCES]:
+    for file in sources:
         fields = shared | {"host_only": file in host_only, "source": mirror_path(file)}
         if file in copts:
             fields["copts"] = shared["copts"] + [copts[file]]
+        fields["language"] = languages(fields["copts"]).get(file.extension, "")
+        if fields["host_only"] and fields["language"] != "cu":
+            fail("`host_only` has %s, which is not compiled as CUDA; take it out" % file.short_path)
         if file in ranges:
             fields["only_for"] = supported_targets(ranges[file], "arch_srcs")
             fields["supports"] = source_range(info.archs, fields["only_for"], file.short_path)

@@ -94,7 +94,8 @@ def module(
         "includes": list(map(path, folders)),
         "copts": common,
         "source_copts": {s: shlex.join(w[len(common) :]) for s, w in copts.items() if w != common},
-        "linkopts": list(dict.fromkeys([*spec["ldflags"], *_LINKOPTS])),
+        # Its -L flags name the toolkit's folders, which the link searches anyway.
+        "linkopts": list(dict.fromkeys([*filter(_LIBRARIES.count, spec["ldflags"]), *_LINKOPTS])),
         "exports": _CUBIN_LOADER if any(map(repository.has_cubin_loader, copts)) else [],
         "rdc": spec["rdc"],
     }

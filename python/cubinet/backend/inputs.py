@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cubinet import settings
 from cubinet.backend.target import Target
+from cubinet.bazel import contents
 from cubinet.bazel.module_file import ModuleFile
 
 _BUILD_FILES = (".bazel", ".bazelignore", ".bazelrc", ".bazelversion", ".bzl", "/BUILD")
@@ -18,19 +18,7 @@ _VARIABLE = re.compile(r"\*\*/|\*+|%(?:\(\w+\))?[sdr]|\{\w*\}")
 
 def visible(root: str) -> list[str]:
     """The files that a glob can match, outside hidden folders and virtual environments."""
-    ignore = Path(root, ".bazelignore")
-    lines = ignore.read_text("utf-8-sig", "replace").splitlines() if ignore.is_file() else []
-    ignored = {os.path.normpath(os.path.join(root, line.strip())) for line in lines if line.strip()}
-    ignored.update(str(own.resolve()) for own in (settings.cache_dir(), settings.disk_cache()))
-    files = []
-    for folder, folders, names in os.walk(root):
-        if folder != root and ("pyvenv.cfg" in names or "conda-meta" in folders):
-            folders.clear()
-            continue
-        kept = (f for f in folders if f[0] != "." and f != "__pycache__")
-        folders[:] = [f for f in kept if f"{folder}/{f}" not in ignored]
-        files += [f"{folder}/{name}" for name in names]
-    return sorted(files)
+    return sorted(entry.path for entry in contents.walk(root) if not entry.is_dir())
 
 
 def beside(sources: list[str], files: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cubinet import native
-from cubinet.bazel import home, rules
+from cubinet.bazel import home, links, rules
 from cubinet.bazel.command_line import CommandLine
 from cubinet.bazel.module_file import ModuleFile
 from cubinet.report import userflags
@@ -22,11 +22,13 @@ def complete(line: CommandLine, workspace: Path | None) -> CommandLine:
     if not workspace or not line.command:
         return line
     given = userflags.effective(workspace, line.words)
+    module = ModuleFile(workspace)
     if line.command in (*userflags.SECTIONS, "aquery", "cquery"):
+        if "cubinet" in module.dependencies() or workspace == rules.checkout():
+            line = line.with_defaults(links.flags(workspace), line.command)
         for flag in given.keys() & _ARCHS:
             if (archs := native.expand(given[flag])) != given[flag]:
                 line = line.with_overrides([f"--{flag}={archs}"])
-    module = ModuleFile(workspace)
     if "cubinet" not in module.dependencies() or module.overrides("cubinet"):
         return line
     # Bazel takes a module from the first registry that has it, so ours would hide the real ones.

@@ -41,9 +41,10 @@ def host_library(verbose: str) -> Iterator[Flag]:
         yield "-stdlib++-isystem" if "/c++" in folder else "-idirafter", folder
 
 
-def language(cuda: bool) -> list[Flag]:
-    """For C++, or for the host side of CUDA."""
-    words = ["-Wno-unknown-warning-option", "-xcuda" if cuda else "-xc++"]
+def language(name: str) -> list[Flag]:
+    """For a unit's language. Of CUDA, clang reads the host side."""
+    cuda = name == "cu"
+    words = ["-Wno-unknown-warning-option", "-xcuda" if cuda else f"-x{name}"]
     if cuda:
         # clang recognizes NVIDIA's own layout only, so it is told what it would have found there.
         words += ["--cuda-host-only", "-nocudainc", "-nocudalib", "-Wno-unknown-cuda-version"]

@@ -25,10 +25,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    host = Host.detect()
-    if devices := options.devices(args):
+    devices = options.devices(args)
+    host = Host.detect(devices or ())
+    if devices:
         # They are another machine's, and so is their driver.
-        host = host._replace(archs=tuple(dict.fromkeys(devices)), stand_in=True, driver=None)
+        host = host._replace(driver=None)
     catalog = Catalog(options.package(args.package))
     result = prebuild(select(catalog, *_choices(args.choices)), host)
     for message in dict.fromkeys(map(str, result.failed.values())):

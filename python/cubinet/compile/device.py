@@ -20,6 +20,8 @@ class Result:
 
 def compile_ptx(job: Job, gencode: Gencode) -> Result:
     plan = job.device_plan(gencode, gencode)
-    log = job.read_source(plan["device-preprocess"]) + job.mirror.run(plan["cicc"])
+    log = plan.warnings + job.read_source(plan["device-preprocess"])
+    log += job.mirror.run(plan["cicc"])
     text = Path(job.mirror / nvcc.option(plan["cicc"], "--stub_file_name")).read_text("utf-8")
-    return Result(nvcc.option(plan["cicc"], "-o"), stub.normalize(text), log)
+    ptx = nvcc.option(plan["cicc"], "-o")
+    return Result(ptx, stub.normalize(text, Path(job.mirror / ptx).read_text("latin-1")), log)

@@ -7,7 +7,10 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-_HEADLINE = re.compile(r"\S.*\b(warning|remark)\b.*:|ptxas ")
+# The figures of `ptxas -v` stay with the line that names their kernel.
+_HEADLINE = re.compile(
+    r"\S.*\b(warning|remark)\b.*:|ptxas (?!info.*: (?:Used|Function prop|Compile time))"
+)
 _CONTEXT = re.compile(r"In file included from |\S+: (In|At) ")
 _ADVERT = "Remark: The warnings can be suppressed"
 

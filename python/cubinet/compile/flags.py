@@ -1,84 +1,183 @@
-"""Users' compiler flags: split as they are typed, and checked."""
+"""Users' compiler flags: split as they are typed, and checked.
+
+Only nvcc decides what a flag means. All that is read here is where one flag ends, and its name.
+"""
 
 from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from cubinet.core.errors import InputError
+from cubinet.core.recipe import Unit
 
-_ARCHS = "Gencodes come from --cuda_archs and the target's `archs`"
 _REFUSED = {
-    r"-gencode|--generate-code|-arch|--gpu-architecture|-code|--gpu-code": _ARCHS,
-    r"-ccbin|--compiler-bindir": "The host compiler comes from the toolchain",
-    r"-o|--output-file|-keep-dir|--keep-dir|-odir|--output-directory": "The rules name outputs",
-    r"-optf|--options-file": "List the flags themselves, so that they are part of the key",
-    r"-dc|--device-c": "Set `rdc = True` instead",
-    r"-dlto|--dlink-time-opt": "Link-time optimization of device code is not supported",
+    "Gencodes come from --cuda_archs and the target's `archs`": """
+        -gencode --generate-code -arch --gpu-architecture -code --gpu-code""",
+    "The compilers and their files come from the toolchain": """
+        -ccbin --compiler-bindir -noprof --dont-use-profile -ldir --libdevice-directory
+        -target-dir --target-directory""",
+    "The rules name the outputs": "-o --output-file -odir --output-directory",
+    "The rules decide what nvcc makes; use cuda_cubins for bare cubins and PTX": """
+        -cuda --cuda -cubin --cubin -fatbin --fatbin -ptx --ptx -optix-ir --optix-ir -ltoir --ltoir
+        -E --preprocess -dlink --device-link -link --link -lib --lib -run --run -run-args --run-args
+        -clean --clean-targets -r --relocatable-link -hls --host-linker-script
+        -aug-hls --augment-host-linker-script -nodlink --no-device-link
+        -fdevice-syntax-only --fdevice-syntax-only""",
+    "It writes files that the build would not keep": """
+        -keep --keep -keep-dir --keep-dir -save-temps --save-temps -objtemp --objdir-as-tempdir
+        -time --time -fdevice-time-trace --fdevice-time-trace""",
+    "cubinet tracks the headers itself": """
+        -M --generate-dependencies -MM --generate-nonsystem-dependencies
+        -MD --generate-dependencies-with-compile -MF --dependency-output
+        -MMD --generate-nonsystem-dependencies-with-compile
+        -MP --generate-dependency-targets -MT --dependency-target-name""",
+    "It only makes nvcc print something; run nvcc itself for that": """
+        -dryrun --dryrun -v --verbose -h --help -V --version
+        -code-ls --list-gpu-code -arch-ls --list-gpu-arch""",
+    "List the flags themselves, so that they are part of the key": "-optf --options-file",
+    "Set `rdc = True` instead": "-dc --device-c",
+    "Link-time optimization of device code is not supported": """
+        -dlto --dlink-time-opt -lto --lto -gen-opt-lto --gen-opt-lto""",
 }
-_FORWARDS = re.compile(r"-X\w+|--\w+-options|-D|--define-macro")
+_REMEDIES = {name: remedy for remedy, names in _REFUSED.items() for name in names.split()}
+# The value of one of these is another tool's flag, and so starts with a dash.
+_FORWARDS = re.compile(r"-X[a-z]+|--\w+-options")
+_HAS_VALUE = re.compile(r"-[DUIL]\S|-[\w-]+=")
+_NOT_A_FLAG = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|\([^()]*\)""")
+_THREADS = re.compile(r"-t\d*|--threads")
+_FOR_THE_LINK = re.compile(
+    r"-Xlinker|--linker-options|-Xnvlink|--nvlink-options|--?cudart|--?cudadevrt|-L.*|--library.*"
+    r"|-l(?!ineinfo$).*"
+)
+_FOR_ALL_GENCODES = re.compile(
+    r"-Xfatbin|--fatbin-options|--?compress-mode|--?no-compress|--?x|-rdc|--relocatable-device-code"
+    r"|-ewp|--extensible-whole-program"
+)
+# Sources may differ in these, and the link has no use for them.
+_FOR_ONE_SOURCE = re.compile(
+    r"-[DUI].*|--(un)?define-macro|--include-path|-isystem|--system-include|-include|--pre-include"
+    r"|--?std|--?x|-c|--compile|-dw|--device-w|--?shared|-rdc|--relocatable-device-code"
+    r"|-ewp|--extensible-whole-program|--?maxrregcount|-O\d*|--optimize"
+)
 
 
-def split(flags: list[str]) -> list[str]:
-    """Makes two words of `-Xptxas -v`, and leaves `-DNAME="a b"` as one."""
+class Option(NamedTuple):
+    """A flag of nvcc, with the words of its value."""
+
+    words: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.words[0].partition("=")[0]
+
+    @property
+    def value(self) -> str:
+        return self.words[0].partition("=")[2] or " ".join(self.words[1:])
+
+
+def split(flags: Iterable[str]) -> list[str]:
+    """Makes two words of `-Xptxas -v`, and leaves `-DNAME="a b"` and `-DN=(5 - 2)` as one."""
     words: list[str] = []
     for flag in filter(None, map(str.strip, flags)):
-        whole = flag.startswith("-D") and not re.search(r"^-D\s|\s-", flag)
-        if whole or not re.search(r"\s", flag) or (words and _FORWARDS.fullmatch(words[-1])):
-            words.append(flag)
-            continue
-        try:
-            words += shlex.split(flag)
-        except ValueError as error:
-            raise InputError(f"cannot split the flag {flag!r}: {error}") from None
+        words += [flag] if words and _FORWARDS.fullmatch(words[-1]) else _words(flag)
     return words
 
 
-def for_nvcc(copts: list[str], host_copts: list[str], aten: bool = False) -> list[str]:
-    """The flags that nvcc gets, with the defaults that the user's do not replace."""
-    words = _without_threads(split(copts))
-    own = [
-        " ".join(words[at : at + 2])
-        for at in range(len(words))
-        if not (at and _FORWARDS.fullmatch(words[at - 1]))
-    ]
-    for pattern, remedy in _REFUSED.items():
-        for flag in own:
-            if re.match(rf"({pattern})([= ]|$)", flag):
-                raise InputError(f"remove {flag.split()[0]} from `copts`. {remedy}")
-    for flag in [*words, *host_copts]:
-        if match := re.search(r"-m(arch|tune|cpu)=native", flag):
+def options(copts: Iterable[str]) -> list[Option]:
+    """Checks nvcc's flags. It leaves out `--threads`, since gencodes are separate actions."""
+    found: list[tuple[str, ...]] = []
+    for word in split(copts):
+        awaited = found and len(found[-1]) == 1 and _FORWARDS.fullmatch(found[-1][0])
+        if awaited or (found and not word.startswith("-")):
+            found[-1] += (word,)
+        else:
+            found.append((word,))
+    listed = list(map(Option, found))
+    for option in listed:
+        if option.name in _REMEDIES:
+            raise InputError(f"remove {option.name} from the flags. {_REMEDIES[option.name]}")
+    return [option for option in listed if not _THREADS.fullmatch(option.name)]
+
+
+def for_compile(unit: Unit, gencode_copts: Iterable[str] = ()) -> list[str]:
+    """The flags that nvcc gets for a source, with the defaults that the user's do not replace."""
+    extra = options(gencode_copts)
+    for option in extra:
+        if _FOR_THE_LINK.fullmatch(option.name) or _FOR_ALL_GENCODES.fullmatch(option.name):
             raise InputError(
-                f"{match[0]} gives each machine another binary under one cache key; name a CPU"
+                f"{option.name} cannot differ between gencodes; move it from `gencode_copts` to "
+                "`copts`"
             )
-    if not any(re.match(r"-O|--optimize|-G( |$)|--device-debug", flag) for flag in own):
-        words.append("-O3")
-    if not any(re.match(r"--?std[= ]", flag) for flag in own):
-        words.append("-std=c++20" if aten else "-std=c++17")
-    if aten:
+    own = [option for option in options(unit.copts) if option.name not in ("-x", "--x")] + extra
+    words = ["-x", unit.language if unit.language in ("cu", "c++") else "c"]
+    words += [word for option in own for word in option.words]
+    if not any(option.name in ("-std", "--std") for option in own):
+        words.append("-std=c++20" if unit.aten else "-std=c++17")
+    if unit.aten:
         words.append("--expt-relaxed-constexpr")
-    for flag in split(host_copts):
-        # nvcc splits this value at commas, unescapes it, and pastes it into a shell command.
-        words += ["-Xcompiler", re.sub(r'([\\,"])', r"\\\1", shlex.quote(flag))]
-    return words
+    return words + _for_the_host(unit.host_copts)
 
 
-def relocatable(copts: list[str]) -> bool:
-    pattern = r"(?:^| )(?:-rdc|--relocatable-device-code)[= ](\w+)"
-    return re.findall(pattern, " ".join(split(copts)))[-1:] == ["true"]
+def for_link(units: Iterable[Unit]) -> list[str]:
+    """As in one run of nvcc from sources to a module, the sources' flags reach the link too."""
+    lists: dict[tuple[str, ...], None] = {}
+    runtimes: dict[str, str] = {}
+    for unit in units:
+        own = [o for o in options(unit.copts) if not _FOR_ONE_SOURCE.fullmatch(o.name)]
+        lists[(*(word for o in own for word in o.words), *_for_the_host(unit.host_copts))] = None
+        chosen = {o.name.lstrip("-"): o.value for o in own if re.match("--?cuda(dev)?rt", o.name)}
+        for name, value in chosen.items():
+            if runtimes.setdefault(name, value) != value:
+                raise InputError(
+                    f"{unit.source} has -{name} {value}, and another source of the module has "
+                    f"-{name} {runtimes[name]}; choose one"
+                )
+    return [word for words in lists for word in words]
 
 
-def wants_debug_info(copts: list[str], host_copts: list[str]) -> bool:
-    return any(re.fullmatch(r"-g(gdb)?[123]?|--debug", flag) for flag in split(copts + host_copts))
+def optimization(unit: Unit) -> list[str]:
+    """gcc's default level. It goes first, so that any flag for the host compiler can undo it."""
+    chosen = re.compile(r"-O\d*|--optimize|-G|--device-debug")
+    return [] if any(chosen.fullmatch(option.name) for option in options(unit.copts)) else ["-O3"]
 
 
-def _without_threads(words: list[str]) -> list[str]:
-    """nvcc's --threads runs gencodes side by side, which is the build system's job here."""
-    kept: list[str] = []
-    remaining = iter(words)
-    for word in remaining:
-        if word in ("-t", "--threads"):
-            next(remaining, None)
-        elif not re.fullmatch(r"(-t=?|--threads=)\d+", word):
-            kept.append(word)
-    return kept
+def _for_the_host(host_copts: list[str]) -> list[str]:
+    # nvcc splits this value at commas, unescapes it, and pastes it into a shell command.
+    escaped = (re.sub(r'([\\,"])', r"\\\1", shlex.quote(flag)) for flag in split(host_copts))
+    return [word for flag in escaped for word in ("-Xcompiler", flag)]
+
+
+def _words(text: str) -> list[str]:
+    """One entry of a list of flags: several flags, one with its value, or a value alone."""
+    if text[0] == "'" or re.search(r"\s--?[A-Za-z]", _outline(text)):
+        return _shell_words(text)
+    first, *rest = text.split(maxsplit=1)
+    if first in ("-D", "--define-macro"):
+        return [first, *rest]
+    whole = not rest or text[0] not in '-"' or _HAS_VALUE.match(text)
+    return [text] if whole else _shell_words(text)
+
+
+def _outline(flag: str) -> str:
+    """Without what stands in quotes or parentheses."""
+    while (shorter := _NOT_A_FLAG.sub("_", flag)) != flag:
+        flag = shorter
+    return flag
+
+
+def _shell_words(flag: str) -> list[str]:
+    """As a shell splits it, but for the blanks within a macro's parentheses."""
+    try:
+        words = shlex.split(flag)
+    except ValueError as error:
+        raise InputError(f"cannot split the flag {flag!r}: {error}") from None
+    joined: list[str] = []
+    for word in words:
+        if joined and "(" in _outline(joined[-1]):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return words if "(" in _outline(joined[-1]) else joined

@@ -1,52 +1,82 @@
-"""Finds the headers that a file may include, whatever `#if` decides."""
+"""Finds all that a file may ask the preprocessor or the assembler for, whatever `#if` decides.
+
+Whether `/*` starts a comment depends on the language, on `#if` and on earlier quotes. So each line
+is judged by itself, and text that may be a directive counts as one.
+"""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-_COMMENT_OR_LITERAL = re.compile(
-    r"""/\*.*?\*/|//[^\n]*|(
-        R"(?P<tag>[^()\s\\]{0,16})\(.*?\)(?P=tag)" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])'
-        | include(?:_next)?[ \t(]*<[^>\n]*>
-    )""",
-    re.DOTALL | re.VERBOSE,
+_COMMENT = r"/\*.*?\*/"
+_BLANK = r"[ \t\f\v\0]"
+# What hides the start of a comment: a string, a character, a number such as 1'000, or <a header>.
+_OPAQUE = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w.']*|\([ \t]*<[^>\n]*>"""
+_GAP = rf"(?:{_BLANK}|/\*(?:[^*]|\*(?!/))*\*/)*"
+_DIRECTIVE = (
+    rf"{_BLANK}*(?:#|%:)(?={_GAP}(include_next|include|import|embed|define|if|elif|pragma)\b{_GAP}"
+    rf"""("[^"\n]*"|<[^>\n]*>|(?:[A-Za-z_]\w*|{_OPAQUE}|//[^\n]*|{_COMMENT}|[^\n])*))"""
 )
-# Each of these starts with plain text, which `re` finds many times faster than an alternative.
-_DIGRAPH = re.compile(r"%:(?=[ \t]*(?:include|import|embed|define))")
-_INCLUDE = re.compile(r"#[ \t]*(?:include_next|include|import|embed)\b[ \t]*([^\n]*)")
-_PROBE = re.compile(r"__has_include(?:_next)?\s*\(\s*(\"[^\"\n]*\"|<[^>\n]*>|[^)\n]*)")
-_DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)([^\n]*)")
-_NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
+# Each starts with plain text, which `re` finds many times faster than an alternative.
+_DIRECTIVES = [re.compile(start + _DIRECTIVE, re.DOTALL) for start in (r"\n", r"\*/")]
+_COMMENTS = re.compile(rf"([A-Za-z_]\w*|{_OPAQUE})|//[^\n]*|{_COMMENT}", re.DOTALL)
+# Outside a raw string, such text is a comment, or else the end of one that began earlier.
+_CERTAIN_COMMENT = re.compile(r"\n[ \t]*/\*(?!/).*?\*/", re.DOTALL)
+_DEPENDENCY = re.compile(r"""dependency\s*(?:\\?"([^"\\\n]+)|<([^>\n]+))""")
+_ASSEMBLER = re.compile(r"""\.(?:incbin\b|include(?=[ \t]+\\?"))[ \t]*(?:(\\?")([^"\\\n]+)\1)?""")
+_TRIGRAPHS = {"??=": "#", "??/": "\\"}
 
 
 @dataclass(frozen=True)
 class Directives:
-    operands: list[str]
-    """What follows each `#include` or `__has_include`: a header's name, or macros."""
-    defines: list[tuple[str, str]]
+    headers: list[str] = field(default_factory=list)
+    """Each header that is spelled out, with its quotes or angle brackets."""
+    macros: list[str] = field(default_factory=list)
+    """The lines from which other names may follow, as `define A 1`, `if B(A)` or `include A`."""
+    assembled: list[str] = field(default_factory=list)
+    """The files of `.incbin` and `.include`. A name that macros piece together is empty."""
 
 
-def code(text: bytes) -> str:
-    """The text with its lines joined and without its comments."""
-    return _COMMENT_OR_LITERAL.sub(lambda match: match[1] or " ", _joined(text))
+def directives(text: bytes) -> Directives:
+    found = Directives()
+    for source in _readings(text):
+        if 'R"' not in source:
+            source = _CERTAIN_COMMENT.sub("\n/**/", source)
+        for kind, rest in (match for pattern in _DIRECTIVES for match in pattern.findall(source)):
+            if kind in ("define", "if", "elif"):
+                if kind == "define" or "(" in rest:
+                    found.macros.append(f"{kind.removeprefix('el')} {_one_line(rest)}")
+            elif kind != "pragma" and rest.startswith(('"', "<")):
+                # The brackets say that the file's own folder does not end the search.
+                found.headers.append(f"<{rest[1:-1]}>" if kind == "include_next" else rest)
+            elif kind != "pragma":
+                found.macros.append(f"include {_one_line(rest)}")
+        found.headers.extend(f'"{a or b}"' for a, b in _DEPENDENCY.findall(source))
+        found.assembled.extend(name for _, name in _ASSEMBLER.findall(source))
+    return found
 
 
-def directives(text: bytes, skip_comments: bool = True) -> Directives:
-    """Without `skip_comments` this is many times faster, and also reports what comments hold."""
-    source = _DIGRAPH.sub("#", code(text) if skip_comments else _joined(text))
-    return Directives(
-        operands=[found.strip() for found in _INCLUDE.findall(source) + _PROBE.findall(source)],
-        defines=[(name, value.strip()) for name, value in _DEFINE.findall(source)],
-    )
+def mentions(text: bytes, word: str) -> bool:
+    """Whether a word may stand outside comments."""
+    for source in _readings(text):
+        if 'R"' not in source:
+            source = _CERTAIN_COMMENT.sub("\n", source)
+        lines = (line for line in source.split("\n") if word in line)
+        # On a line with `*/`, what looks like the start of a comment may lie inside another.
+        if any("*/" in line.partition(word)[0] or word in _one_line(line) for line in lines):
+            return True
+    return False
 
 
-def header_name(operand: str) -> str | None:
-    """`a.h` for `"a.h"` or `<a.h>`, and None for anything that needs expansion."""
-    match = _NAME.match(operand)
-    return match[1] or match[2] if match else None
+def _one_line(text: str) -> str:
+    return (_COMMENTS.sub(lambda match: match[1] or " ", text) if "/" in text else text).strip()
 
 
-def _joined(text: bytes) -> str:
-    source = text.decode(errors="surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
-    return re.sub(r"\\[ \t]*\n", "", source)
+def _readings(text: bytes) -> set[str]:
+    """The text with its lines joined. Whether trigraphs count depends on `-std`."""
+    plain = "\n" + text.decode("utf-8-sig", "surrogateescape")
+    plain = replaced = plain.replace("\r\n", "\n").replace("\r", "\n")
+    for trigraph, character in _TRIGRAPHS.items():
+        replaced = replaced.replace(trigraph, character)
+    return {re.sub(rf"\\{_BLANK}*\n", "", source) for source in {plain, replaced}}

@@ -3,18 +3,18 @@
 Their arguments: `toolchain` and `unit` (the fields of those classes), `params`, `mounts` (each
 mirror path with the folder that it stands for), `tree` (the scanned files), `sdk_includes` (the
 binding's header folders), `arch_list` (the build's real targets, for `true_arch_list`), and
-optionally the output `reads` (the preprocessor's dependency lists).
+optionally `build_archs` (see `arch_list.fixed`) and the output `reads` (the files that were read).
 `arch_defines` lists those of the unit's that hold in this build.
 """
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from cubinet.compile import flags, identity, mirror, nvcc, params, reads
+from cubinet.compile import arch_list, flags, identity, mirror, nvcc, params, reads
 from cubinet.compile.toolchain import Toolchain
 from cubinet.core import support
 from cubinet.core.action import Arguments
@@ -24,9 +24,15 @@ from cubinet.core.keys import Params
 from cubinet.core.recipe import Unit
 
 _GENERATED = "_cubinet/include"
-# The macro that names Thrust's namespace in CCCL 2.8 (CUDA 12.9) fails on a longer list.
-_LONGEST_ARCH_LIST = 15
-_RAREST_ARCHS = (53, 62, 72, 101)
+# They come before the user's flags, which may undo them.
+_HOST_DEFAULTS = [
+    # Two variants would otherwise share each exported static member of a template.
+    "-fno-gnu-unique",
+    # For the checks in `launches`.
+    *("-ffunction-sections", "-fdata-sections"),
+    # With -flto, the link still needs to see the symbols, and the assembler's reads are checked.
+    "-ffat-lto-objects",
+]
 BINDING_DEFINES = {
     # Without USE_CUDA the headers do not declare the shims for streams and guards.
     "torch": ["USE_CUDA", "TORCH_TARGET_VERSION=0x020a000000000000"],
@@ -70,11 +76,6 @@ class Job:
 
     def device_plan(self, image: Gencode, ptx: Gencode) -> nvcc.Plan:
         """The plan for one image, with the flags of its gencode."""
-        if not self.unit.true_arch_list and ptx.arch not in self._arch_list():
-            raise InputError(
-                f"CCCL takes a list of at most {_LONGEST_ARCH_LIST} architectures, so that of "
-                f"{self.unit.owner} lacks {ptx}. Narrow its `archs`, or set `true_arch_list = True`"
-            )
         lists = [copts for to, copts in self.unit.gencode_copts if support.admits(to, ptx.target)]
         return self.plan({image: ptx}, [flag for copts in lists for flag in copts])
 
@@ -83,60 +84,80 @@ class Job:
     ) -> nvcc.Plan:
         """nvcc's commands, made independent of this machine and of the other gencodes."""
         images = images or {self.admitted[0]: self.admitted[0]}
-        words = flags.for_nvcc([*self.unit.copts, *copts], self.unit.host_copts, self.unit.aten)
-        plan = nvcc.dry_run(self.mirror, self.toolchain, self.unit.source, words, images)
-        for step, command in plan.commands.items():
+        unit = self.unit
+        # A leading ./ would show in diagnostics, but a leading - would make the name a flag.
+        source = f"./{unit.source}" if unit.source.startswith("-") else unit.source
+        words = [*flags.for_compile(unit, copts), "-c", source, "-o", nvcc.OBJECT]
+        plan = nvcc.dry_run(self.mirror, self.toolchain, words, images)
+        for step, command in plan.commands:
             command[:] = [self._fixed(word) for word in command if word != "--gen_module_id_file"]
             if "--orig_src_path_name" in command:
-                command[command.index("--orig_src_path_name") + 1] = self.unit.source
+                command[command.index("--orig_src_path_name") + 1] = unit.source
             if "--module_id_file_name" in command:
                 self.mirror.write(nvcc.option(command, "--module_id_file_name"), self.module_id)
-            if step.endswith("preprocess") or (step == "host-compile" and not self.unit.is_cuda):
-                # Straight to gcc, since nvcc would split them at commas.
-                command[1:1] = self._preprocessor_flags()
+            if step.endswith(("-preprocess", "-compile")):
+                command[1:1] = self._gcc_flags(step)
+                if unit.language.startswith("assembler"):
+                    command[command.index("-x") + 1] = unit.language
         return plan
 
     def read_source(self, command: nvcc.Command) -> str:
-        """Runs the command that reads the user's files, and checks which files those were."""
-        listing = f"{mirror.WORK}/reads.d"
-        output = self.mirror.run([*command, "-MD", "-MF", listing, "-MT", "reads"])
-        paths = reads.parse(self.mirror / listing)
+        """Runs a gcc command that reads the user's files, and checks which files those were."""
+        output, paths = reads.of_compile(self.mirror, command)
         if "reads" in self.arguments:
-            with (
-                open(self.mirror / listing, "rb") as new,
-                open(self.arguments["reads"], "ab") as to,
-            ):
-                to.write(new.read())
+            reads.record(self.arguments["reads"], paths)
         if self.toolchain.hermetic:
             reads.refuse_undeclared(self.mirror, paths)
         if not self.unit.true_arch_list:
-            reads.refuse_arch_list(self.mirror, self.unit, paths)
+            arch_list.refuse_readers(self.mirror, self.unit, paths)
         return output
 
     def _fixed(self, word: str) -> str:
-        if not word.startswith("-D__CUDA_ARCH_LIST__="):
+        start = f"-D{arch_list.MACRO}="
+        if not word.startswith(start):
             return word
-        # CUB and Thrust name their namespaces after this list.
-        return f"-D__CUDA_ARCH_LIST__={','.join(str(arch * 10) for arch in self._arch_list())}"
+        return start + ",".join(str(arch * 10) for arch in self._arch_list())
 
     def _arch_list(self) -> list[int]:
         if self.unit.true_arch_list:
-            return sorted({Gencode.from_name(name).arch for name in self.arguments["arch_list"]})
-        archs = {gencode.arch for gencode in self.admitted}
-        rare = [arch for arch in _RAREST_ARCHS if arch in archs]
-        return sorted(archs - set(rare[: max(0, len(archs) - _LONGEST_ARCH_LIST)]))
+            return sorted(_archs(self.arguments["arch_list"]))
+        toolkit = _archs(f"compute_{t}" for t in self.targets)
+        return arch_list.fixed(toolkit, _archs(self.arguments.get("build_archs", [])))
 
-    def _preprocessor_flags(self) -> list[str]:
+    def _gcc_flags(self, step: str) -> list[str]:
+        """They go straight to gcc, since nvcc would split them at commas."""
         unit = self.unit
+        words = flags.optimization(unit)
+        if step == "host-compile":
+            words += [*_HOST_DEFAULTS, f"-frandom-seed={self.module_id}"]
+        # The host compile of a CUDA source gets C++ whose macros are expanded already.
+        if step != "host-compile" or not unit.is_cuda:
+            own = _ATEN_DEFINES if unit.aten else BINDING_DEFINES.get(unit.binding, [])
+            defines = own + unit.defines + sorted(self.arguments.get("arch_defines", []))
+            words += [f"-D{define}" for define in defines]
         system = [*unit.system_includes, *self.arguments.get("sdk_includes", [])]
-        own = _ATEN_DEFINES if unit.aten else BINDING_DEFINES.get(unit.binding, [])
-        defines = own + unit.defines
         return [
-            *(f"-D{define}" for define in defines + self.arguments.get("arch_defines", [])),
+            *words,
             *(f"-iquote{folder}" for folder in unit.quote_includes),
             *(f"-I{folder}" for folder in [_GENERATED, *unit.includes]),
             *(f"-isystem{folder}" for folder in system),
         ]
+
+
+def _archs(gencodes: Iterable[str]) -> set[int]:
+    return {Gencode.from_name(name).arch for name in gencodes}
+
+
+def _check_arch_defines(unit: Unit) -> None:
+    """A wheel for both gencodes would get one value, and the JIT for either its own."""
+    first: dict[str, str] = {}
+    for define in sorted(unit.arch_defines):
+        if (other := first.setdefault(re.split(r"[=(]", define)[0], define)) != define:
+            raise InputError(
+                f"the `arch_defines` of {unit.owner} have both {other} and {define}, and a source "
+                "gets one value for all its gencodes. Keep one, or choose by `__CUDA_ARCH__` "
+                "within the kernel"
+            )
 
 
 @contextmanager
@@ -144,15 +165,12 @@ def enter(arguments: Arguments, what: str) -> Iterator[Job]:
     """`what` is the gencode or pass that errors name."""
     toolchain = Toolchain(**arguments["toolchain"])
     unit = Unit(**arguments["unit"])
+    _check_arch_defines(unit)
     values = arguments.get("params", {})
     subject = f"{unit.source} [{' '.join(filter(None, [what, params.describe(values)]))}]"
     with mirror.enter(arguments["mounts"], subject, toolchain.host_path) as folder:
         if "tree" in arguments:
             folder.copy_tree(arguments["tree"])
-            # `#include "../x.h"` needs the folder that it starts from, even an empty one.
-            for include in [*unit.includes, *unit.system_includes]:
-                if not any(f"{include}/".startswith(f"{at}/") for at in folder.mounts):
-                    os.makedirs(folder / include, exist_ok=True)
             if unit.parametric:
                 folder.write(f"{_GENERATED}/cubinet/params.h", params.header(values, unit.types))
         yield Job(arguments, toolchain, unit, values, folder)

@@ -11,8 +11,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 from cubinet.core import scanned
 from cubinet.core.errors import CubinetError
@@ -52,35 +54,48 @@ class Mirror:
         return path
 
     def copy_tree(self, tree: str) -> None:
-        for number, (path, file) in enumerate(scanned.files(tree).items(), start=1):
-            copy = self / path
-            os.makedirs(os.path.dirname(copy), exist_ok=True)
-            shutil.copyfile(file, copy)
-            # gcc's `#pragma once` takes two files with equal text and time to be one.
-            os.utime(copy, (number, number))
+        layout = scanned.Layout.read(tree)
+        copies: Counter[bytes] = Counter()
+        for path, file in layout.files.items():
+            copy, content = Path(self / path), Path(file).read_bytes()
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+            # gcc's `#pragma once` takes two files with equal text and time to be one. Other times
+            # are equal, since `#pragma GCC dependency` warns of a newer file.
+            copies[content] += 1
+            os.utime(copy, (copies[content], copies[content]))
+        for path in {*layout.folders, *layout.links.values()} - layout.files.keys():
+            os.makedirs(self / path, exist_ok=True)
+        for path, target in layout.links.items():
+            folder = os.path.dirname(self / path)
+            os.makedirs(folder, exist_ok=True)
+            os.symlink(os.path.relpath(self / target, folder), self / path)
 
     def take(self, path: str, output: str) -> None:
         """Moves a result out."""
         shutil.move(self / path, output)
 
-    def run(self, command: Sequence[str]) -> str:
-        """Runs a tool and returns what it printed."""
+    def run(self, command: Sequence[str], stdout: str = "") -> str:
+        """Runs a tool and returns what it printed, less what goes to the file `stdout`."""
         tool = os.path.basename(command[0])
+        before = os.listdir(self.root)
         try:
-            done = subprocess.run(
-                command,
-                cwd=self.root,
-                env=self.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="utf-8",
-                errors="replace",
-            )
+            with open(self / stdout, "wb") if stdout else nullcontext() as file:
+                done = subprocess.run(
+                    command,
+                    cwd=self.root,
+                    env=self.environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=file or subprocess.PIPE,
+                    stderr=subprocess.PIPE if file else subprocess.STDOUT,
+                    encoding="utf-8",
+                    errors="replace",
+                )
         except OSError as error:
             raise CubinetError(f"{self.subject}: cannot run {command[0]}: {error}") from None
+        said = done.stdout or done.stderr or ""
         if done.returncode == -signal.SIGKILL or (
-            done.returncode and "Killed signal terminated program" in done.stdout
+            done.returncode and "Killed signal terminated program" in said
         ):
             raise CubinetError(
                 f"{self.subject}: {tool} was killed, most likely for lack of memory. Lower "
@@ -88,10 +103,18 @@ class Mirror:
             )
         if done.returncode < 0:
             cause = signal.strsignal(-done.returncode)
-            raise CubinetError(f"{self.subject}: {tool} died ({cause})\n{done.stdout}")
+            raise CubinetError(f"{self.subject}: {tool} died ({cause})\n{said}")
         if done.returncode:
-            raise CubinetError(f"{self.subject}: {tool} failed\n{done.stdout.rstrip()}")
-        return done.stdout
+            raise CubinetError(f"{self.subject}: {tool} failed\n{said.rstrip()}")
+        self.refuse_by_products(set(os.listdir(self.root)).difference(before))
+        return said
+
+    def refuse_by_products(self, names: Collection[str]) -> None:
+        if names:
+            raise CubinetError(
+                f"{self.subject}: a flag makes the compiler write {min(names)}, which the build "
+                "would not keep. Remove that flag"
+            )
 
 
 @contextmanager

@@ -1,24 +1,54 @@
-"""Checks the files that the preprocessor really read."""
+"""Checks the files that the preprocessor, the assembler and the linker really read."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
-from cubinet.compile import includes
-from cubinet.compile.mirror import Mirror
+from cubinet.compile.mirror import WORK, Mirror
 from cubinet.core.errors import CubinetError
-from cubinet.core.recipe import Unit
-
-_ARCH_LIST = "__CUDA_ARCH_LIST__"
-_CCCL_PATH = re.compile(r"(^|/)(cub|thrust|cuda|nv)/")
 
 
 def parse(listing: str) -> list[str]:
-    """The paths in a dependency file of gcc."""
+    """The paths in a dependency file of gcc or of the assembler."""
     with open(listing, encoding="utf-8", errors="surrogateescape") as file:
         words = re.findall(r"(?:\\.|[^\s\\])+", file.read().replace("\\\n", " "))
-    return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words[1:]]
+    paths = (word for word in words if not word.endswith(":"))
+    return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in paths]
+
+
+def record(listing: str, paths: list[str]) -> None:
+    """Adds to a file that `parse` reads."""
+    words = (re.sub(r"([ #])", r"\\\1", path).replace("$", "$$") for path in paths)
+    with open(listing, "a", encoding="utf-8", errors="surrogateescape") as file:
+        print("reads:", *words, file=file)
+
+
+def of_compile(mirror: Mirror, command: Sequence[str]) -> tuple[str, list[str]]:
+    """Runs gcc. Returns what it printed, and the files that it and the assembler read."""
+    included, assembled = f"{WORK}/included.d", f"{WORK}/assembled.d"
+    output = mirror.run([*command, "-MD", "-MF", included, "-MT", "reads", f"-Wa,--MD,{assembled}"])
+    paths = []
+    for listing in filter(Path.exists, (Path(mirror / name) for name in (included, assembled))):
+        paths += parse(str(listing))
+        listing.unlink()
+    # The assembler also lists its temporary input, and the name in a `.file` line.
+    return output, [p for p in paths if not p.startswith(WORK) and os.path.exists(mirror / p)]
+
+
+def of_link(mirror: Mirror, command: Sequence[str]) -> tuple[str, list[str]]:
+    """Like `of_compile`, for the linker."""
+    trace = f"{WORK}/trace"
+    output = mirror.run([*command, "-Wl,--trace"], stdout=trace)
+    lines = Path(mirror / trace).read_text("utf-8", "surrogateescape").splitlines()
+    # An older linker prints `(libm.a)member.o` and `-lm (libm.so)`.
+    paths = [match[1] if (match := re.search(r"\((.*/.*?)\)", x)) else x for x in lines]
+    files = {path for path in paths if os.path.isfile(mirror / path)}
+    said = (line for line, path in zip(lines, paths, strict=True) if path not in files)
+    output += "".join(f"{line}\n" for line in said if not re.match(rf"{WORK}|.*: mode \w+$", line))
+    return output, sorted(path for path in files if not path.startswith(WORK) or ".." in path)
 
 
 def refuse_undeclared(mirror: Mirror, paths: list[str]) -> None:
@@ -28,26 +58,6 @@ def refuse_undeclared(mirror: Mirror, paths: list[str]) -> None:
     for folder, path in folders.items():
         if path[0] == "/" or not (os.path.realpath(mirror / folder) + "/").startswith(roots):
             raise CubinetError(
-                f"{mirror.subject}: includes {path}, which no target declares. Add it to the "
-                "`hdrs` or `trees` of a cuda_library, and include it by a relative path"
+                f"{mirror.subject}: reads {path}, which no target declares. Add it to the `hdrs`, "
+                "`trees` or `libs` of a cuda_library, and name it by a relative path"
             )
-
-
-def refuse_arch_list(mirror: Mirror, unit: Unit, paths: list[str]) -> None:
-    """Only CCCL is known to work with a list that has more architectures than the binary."""
-    given = [*unit.defines, *unit.arch_defines, *unit.copts, *unit.host_copts]
-    given += [flag for _, copts in unit.gencode_copts for flag in copts]
-    readers = [flag for flag in given if _ARCH_LIST in flag]
-    for path in paths:
-        if not path.startswith(("/", "_cubinet/")):
-            with open(mirror / path, "rb") as file:
-                text = file.read()
-            cccl = _CCCL_PATH.search(path) and b"NVIDIA" in text
-            if _ARCH_LIST.encode() in text and not cccl and _ARCH_LIST in includes.code(text):
-                readers.append(path)
-    if readers:
-        raise CubinetError(
-            f"{mirror.subject}: {readers[0]} reads {_ARCH_LIST}, which by default lists every "
-            f"architecture that the target supports. Set `true_arch_list = True` on {unit.owner} "
-            "to get the build's own list; a change of --cuda_archs then recompiles the target"
-        )

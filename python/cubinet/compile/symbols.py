@@ -24,13 +24,25 @@ class Symbols:
     defined: dict[str, str]
     """Each global symbol's type, as nm's letter."""
     undefined: set[str]
+    local: dict[str, str]
 
     @classmethod
     def parse(cls, listing: str) -> Symbols:
         """Reads `nm --portability`."""
         rows = re.findall(r"^(\S+) (\w)(?: |$)", listing, re.MULTILINE)
-        defined = {name: kind for name, kind in rows if kind not in "Uwv"}
-        return cls(defined, {name for name, kind in rows if kind == "U"} - defined.keys())
+        defined = {name: kind for name, kind in rows if re.match("[A-TV-Ziu]", kind)}
+        local = {name: kind for name, kind in rows if re.match("[^A-Ziuwv]", kind)}
+        return cls(defined, {name for name, kind in rows if kind == "U"} - defined.keys(), local)
+
+    def __or__(self, other: Symbols) -> Symbols:
+        defined = other.defined | self.defined
+        undefined = (self.undefined | other.undefined) - defined.keys()
+        return Symbols(defined, undefined, other.local | self.local)
+
+    @property
+    def merged(self) -> list[str]:
+        """Those of which the linker keeps one copy, and the names of their section groups."""
+        return [name for name, kind in (self.defined | self.local).items() if kind in "WVun"]
 
     def imports(self, recipe: Recipe) -> list[str]:
         """What the objects need of torch, Python or tvm-ffi."""
@@ -41,7 +53,11 @@ class Symbols:
         """The binding's own. A module without any would load and do nothing, so that fails."""
         binding = recipe.binding
         if binding == "c":
-            names = [name for name, kind in self.defined.items() if kind == "T" and name[0] != "_"]
+            names = [
+                name
+                for name, kind in self.defined.items()
+                if kind in "Ti" and not name.startswith(("_Z", "__"))
+            ]
         else:
             prefix = {"pybind11": "PyInit_", "tvm_ffi": "__tvm_ffi_"}.get(binding)
             names = [name for name in self.defined if prefix and name.startswith(prefix)]
@@ -62,6 +78,16 @@ class Symbols:
                 f'{subject}: `binding = "{binding}"` needs {_ENTRY_POINT[binding]} in the sources'
             )
         return sorted(names)
+
+    def check_visible(self, recipe: Recipe, subject: str) -> None:
+        """For a linked module, which has lost what the sources define with hidden visibility."""
+        self.matching(recipe.exports, subject)
+        if not self.defined:
+            raise CubinetError(
+                f"{subject}: the module would export nothing, since its entry points have hidden "
+                "visibility. Remove -fvisibility=hidden, or give each one "
+                '__attribute__((visibility("default")))'
+            )
 
     def matching(self, patterns: list[str], subject: str) -> list[str]:
         """The symbols that `exports` names."""

@@ -22,6 +22,11 @@ class Toolchain:
         return not self.host_path
 
     @property
+    def objcopy(self) -> str:
+        """It lies beside nm, with the same prefix."""
+        return "objcopy".join(self.nm.rsplit("nm", 1))
+
+    @property
     def cxx_flags(self) -> list[str]:
         # gcc otherwise resolves links, and the checkout's path reaches the objects.
         relative = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]

@@ -9,11 +9,11 @@ from typing import Any
 from cubinet.core import keys
 from cubinet.core.errors import FormatError
 
-FORMAT = 1
+FORMAT = 2
 
 # Part of every key. Raise it with any change to `cubinet.compile` that makes the same sources
 # behave differently, or that changes how the loader enters a module.
-GLUE = 1
+GLUE = 2
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Unit:
     source: str
     supports: list[str]
     """The owner's `archs`. Every list of targets here is a range, which `support` reads."""
+    language: str = ""
+    """As `-x` names it: `cu`, `c++`, `c`, `assembler` or `assembler-with-cpp`."""
     binding: str = ""
     """Whose headers it sees. Empty in a `cuda_library` or `cuda_cubins`."""
     aten: bool = False
@@ -48,12 +50,16 @@ class Unit:
     true_arch_list: bool = False
     files: dict[str, str] = field(default_factory=dict)
     """The source and the first-party headers that it reaches, with their digests."""
+    folders: list[str] = field(default_factory=list)
+    """Those through which a path with `..` leads to one of the files."""
+    links: dict[str, str] = field(default_factory=dict)
+    """The symbolic links on the way to the files, each with the path that it leads to."""
     trees: dict[str, str] = field(default_factory=dict)
     """Vendored trees, each with the `digest_value` of its `digest_tree`."""
 
     @property
     def is_cuda(self) -> bool:
-        return self.source.endswith(".cu")
+        return self.language == "cu"
 
     @property
     def has_device_code(self) -> bool:
@@ -74,6 +80,10 @@ class Recipe:
     """The sonames of shared libraries that other packages ship."""
     requires: dict[str, str] = field(default_factory=dict)
     """The oldest usable version of those packages."""
+    archives: list[tuple[str, str]] = field(default_factory=list)
+    """The name and digest of each static library, in the order of the link."""
+    glue: int = GLUE
+    """That of the cubinet that wrote it."""
 
     @property
     def aten(self) -> bool:
@@ -83,8 +93,12 @@ class Recipe:
     def key(self) -> str:
         """Covers neither the toolkit nor gencodes. `keys.variant_key` adds the parameters."""
         fields = asdict(self)
-        fields["units"] = [_stated(unit | {"supports": []}) for unit in fields["units"]]
-        return keys.digest_value([GLUE, _stated(fields)])
+        glue = fields.pop("glue")
+        unkeyed: dict[str, Any] = {"supports": []}
+        if glue == 1:
+            unkeyed |= {"language": "", "folders": []}
+        fields["units"] = [_stated(unit | unkeyed) for unit in fields["units"]]
+        return keys.digest_value([glue, _stated(fields)])
 
     def dumps(self) -> str:
         return keys.canonical({"format": FORMAT, **asdict(self)})
@@ -93,11 +107,23 @@ class Recipe:
     def loads(cls, text: str | bytes) -> Recipe:
         try:
             fields: dict[str, Any] = json.loads(text)
-            if (version := fields.pop("format")) != FORMAT:
+            if (version := fields.pop("format")) == 1:
+                fields |= {"glue": 1, "units": list(map(_from_format_1, fields["units"]))}
+            elif version != FORMAT:
                 raise FormatError(f"the recipe has format {version}, not {FORMAT}; upgrade cubinet")
             return cls(units=[Unit(**unit) for unit in fields.pop("units")], **fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise FormatError(f"the recipe is damaged ({error!r}); reinstall it") from error
+
+
+def _from_format_1(unit: dict[str, Any]) -> dict[str, Any]:
+    """There a source's extension gave its language, and every include folder existed."""
+    trees = tuple(f"{tree}/" for tree in unit.get("trees", {}))
+    folders = [*unit.get("includes", []), *unit.get("system_includes", [])]
+    return unit | {
+        "language": "cu" if unit["source"].endswith(".cu") else "c++",
+        "folders": sorted({f for f in folders if f != "." and not f"{f}/".startswith(trees)}),
+    }
 
 
 def _stated(fields: dict[str, Any]) -> dict[str, Any]:

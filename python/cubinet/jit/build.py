@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError, InputError
-from cubinet.jit import results
+from cubinet.jit import resolve
 from cubinet.jit.batch import Batch, Order, Outcome, Progress, log
 from cubinet.jit.digests import Digests
 from cubinet.jit.errors import CompileError, NoCompilerError
@@ -49,7 +49,7 @@ def _build(
     for search in sorted(searches, key=_lock_name):
         try:
             claim = stack.enter_context(_Claim(store, search))
-            if outcome := claim.wait(digests):
+            if outcome := claim.wait():
                 outcomes[search] = outcome
                 claim.close()
             else:
@@ -79,11 +79,11 @@ class _Claim(ExitStack):
         identity = [_lock_name(search), self.tools.roots, self.tools.locks, self.tools.cxx]
         self._failures = f"jit-failure-v1-{keys.digest_value(identity)[:32]}"
 
-    def wait(self, digests: Digests) -> Outcome | None:
+    def wait(self) -> Outcome | None:
         """Takes the lock. Gives what came of a compile that ended meanwhile."""
         before = self._failure()
         self.enter_context(self._store.lock(_lock_name(self._search)))
-        if found := next(results.find(self._search, self.tools, digests), None):
+        if found := next(resolve.stored(self._search, compiling=True), None):
             return found
         # Sixteen workers should not take turns to fail. Who comes later does try again.
         if (failure := self._failure()) and failure != before:

@@ -20,12 +20,13 @@ from cubinet.jit.part import OR_LOCKED, install
 from cubinet.jit.tools import PACKAGE, Tools, host_path
 from cubinet.loader import store
 
+_CORE = ("action.py", "folder.py", "gencodes.*", "keys.py", "recipe.py", "scanned.py", "support.py")
 # What the steps run or read, apart from the headers that the preprocessor reports.
 _DRIVER = [
     *("compile/**/*.py", "compile/glue/*.cc", "jit/graph.py"),
     # These decide what a record holds, so an older record may lack what they would note.
-    *(f"jit/{name}.py" for name in ("inputs", "lookups", "mentions", "search_paths")),
-    *(f"core/{name}" for name in ("action.py", "gencodes.*", "keys.py", "recipe.py")),
+    *(f"jit/{name}.py" for name in ("inputs", "lookups", "search_paths")),
+    *(f"core/{name}" for name in _CORE),
 ]
 _TOOLKIT = [
     f"{start}{path}"

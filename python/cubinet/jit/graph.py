@@ -17,8 +17,8 @@ _OUTPUTS = {
     "cubin": ("cubin", "log", "resources"),
     "front": ("translation", "log", "reads"),
     "host": ("object", "log", "reads"),
-    "fatbin": (),
-    "link": ("output",),
+    "fatbin": ("gaps",),
+    "link": ("output", "reads"),
 }
 
 
@@ -57,10 +57,10 @@ class Graph:
         arguments = self.compiler.arguments(headers=recipe.aten) | {
             "params": dict(self.params),
             "recipe": self.sources.recipe_file,
-            "objects": [step["object"] if step else "" for step in hosts],
-            "fatbins": [next(iter(step.arguments["fatbins"])) if step else "" for step in fatbins],
+            "units": list(map(_linked, hosts, fatbins)),
             "images": {str(gencode): f"compute_{gencode.target}" for gencode in self.gencodes},
             "embeds": self.sources.embeds,
+            "archives": self.sources.archives,
             "libraries": self.sources.libraries,
             # NVIDIA's wheels have lib/, where their nvcc looks in lib64/.
             "library_folders": [f"{self.compiler.tools.cuda.mount}/lib"],
@@ -119,6 +119,7 @@ class Graph:
             "unit": asdict(unit),
             "params": dict(self.params) if unit.parametric else {},
             "arch_list": [f"compute_{gencode.target}" for gencode in self._gencodes(number)],
+            "build_archs": list(map(str, self.gencodes)),
             "arch_defines": [
                 define for define, targets in unit.arch_defines.items() if self._serving(targets)
             ],
@@ -132,3 +133,11 @@ class Graph:
         name = f"{kind}-{keys.digest_value(arguments)[:16]}"
         outputs = {output: join(self.folder, f"{name}.{output}") for output in _OUTPUTS[kind]}
         return Step(name, {"step": kind, **arguments, **outputs}, needs)
+
+
+def _linked(host: Step | None, fatbin: Step | None) -> dict[str, str]:
+    """What the link gets of one unit."""
+    files = {"object": host["object"]} if host else {}
+    if fatbin:
+        files |= {"fatbin": next(iter(fatbin.arguments["fatbins"])), "gaps": fatbin["gaps"]}
+    return files

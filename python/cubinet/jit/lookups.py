@@ -13,10 +13,12 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from os.path import basename, dirname, isabs, join, normpath
+from pathlib import Path
 
-from cubinet.jit import mentions
-from cubinet.jit.mentions import Text
+from cubinet.compile import includes, macros
 
+# Each `NAME` or `NAME=VALUE` that a flag may define, in any spelling.
+_DEFINE = re.compile(r"(?:^(?!-)|-D\s*|define-macro[= ]|,(?!-))(\w+(?:\([^)]*\))?)(?=(=)?(.*))")
 _LIBRARY = re.compile(r"(lib.+?)\.(?:a|so(?:\.\d+)*)")
 
 
@@ -52,7 +54,7 @@ class Lookups:
     ) -> None:
         """`read` are installed files. `fixed` are those that a lock or the key covers."""
         texts = {path: self._text(path) for path in [*read, *fixed]}
-        probes = mentions.probed([*texts.values(), Text.of_flags(flags)])
+        probes = probed(texts.values(), flags)
         homes = {self._real(dirname(path)) for path in read}
         if probes is None:
             roots = {*folders, *homes}
@@ -66,25 +68,24 @@ class Lookups:
             if path.startswith(f"{folder}/")
         }
         # gcc lists a system header by its link's target, which may have another name.
-        written = {operand for text in texts.values() for operand in text.includes}
-        for name in {operand[1:-1] for operand in written if operand[:1] in '<"'} - names:
+        written = {operand for text in texts.values() for operand in text.headers}
+        for name in {operand[1:-1] for operand in written} - names:
             paths = filter(self._exists, (join(folder, name) for folder in folders))
             if not real.isdisjoint(map(self._real, paths)):
                 names.add(name)
         places = {join(folder, name) for folder in folders for name in names}
         for path in read:
-            for operand in texts[path].includes:
-                beside = [operand[1:-1]] if operand[:1] == '"' else []
-                computed = names if operand[:1] not in '<"' else ()
-                places.update(join(dirname(path), name) for name in [*beside, *computed])
+            beside = {operand[1:-1] for operand in texts[path].headers if operand[0] == '"'}
+            if any(line.startswith("include ") for line in texts[path].macros):
+                beside |= names
+            places.update(join(dirname(path), name) for name in beside)
         for path in self._present(watched, places):
             if self._real(path) not in real:
                 watched.unused.add(path)
             elif normpath(path) not in listed:
                 watched.used.add(path)
-        for operand in probes or ():
-            starts = {*folders, *(homes if operand[0] == '"' else ())} or {"/"}
-            watched.used |= self._present(watched, {join(at, operand[1:-1]) for at in starts})
+        starts = {*folders, *homes} or {"/"}
+        watched.used |= self._present(watched, {join(at, n) for n in probes or () for at in starts})
 
     def libraries(self, watched: Watched, folders: Collection[str], read: Collection[str]) -> None:
         """`-lx` takes libx.so or libx.a, from the first folder that has either."""
@@ -108,11 +109,24 @@ class Lookups:
         return files
 
 
-def _text(path: str) -> Text:
+def probed(texts: Iterable[includes.Directives], flags: Iterable[str]) -> set[str] | None:
+    """The names that `__has_include` may ask for. None where they cannot be told."""
+    lines = {line for text in texts for line in text.macros}
+    for name, equals, body in (found for flag in flags for found in _DEFINE.findall(flag)):
+        lines.add(f"define {name} {body if equals else 1}")
+    table = macros.Table(sorted(lines))
+    expander = macros.Expander([table])
     try:
-        with open(path, encoding="utf-8", errors="surrogateescape") as file:
-            source = file.read()
+        names = expander.probed(table, expander.probes())
+    except macros.UncertainError:
+        return None
+    return None if any(macros.NUMBER in name for name in names) else names
+
+
+def _text(path: str) -> includes.Directives:
+    try:
+        source = Path(path).read_bytes()
     except OSError:
-        source = ""
+        source = b""
     # What the assembler embeds is no header.
-    return Text.parse("" if "\0" in source[:1024] else source)
+    return includes.directives(b"" if b"\0" in source[:1024] else source)

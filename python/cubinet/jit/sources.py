@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,6 +26,7 @@ class Sources:
     mounts: list[dict[str, str]]
     """For each unit, its vendored trees."""
     embeds: dict[str, str]
+    archives: dict[str, str]
     libraries: list[str]
     """The installed files of the recipe's shared libraries."""
 
@@ -38,28 +41,37 @@ def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) ->
     units, trees, mounts = [], [], []
     for number, unit in enumerate(shipped.units):
         trees.append(str(folder / str(number)))
-        mounts.append(
-            {at: _vendored(catalog, at, tree, digests) for at, tree in unit.trees.items()}
-        )
+        mounts.append({at: str(folder / "trees" / at) for at in unit.trees})
         _copy(catalog, unit, trees[-1])
-        units.append(replace(unit, files=scanned.digests(trees[-1])))
+        units.append(replace(unit, **scanned.Layout.read(trees[-1]).unit_fields()))
     recipe = replace(shipped, units=units)
     if recipe.key != kernel.recipe:
         raise FormatError(
             f"the sources of {kernel.kernel} do not give the key that {catalog.package} lists; "
             "reinstall its wheel, with the version of cubinet that built it"
         )
+    for at, digest in sorted({pair for unit in units for pair in unit.trees.items()}):
+        root = _vendored(catalog, at, digest, digests)
+        # A tree may include its own or a neighbour's files through `..` and that tree's name.
+        if not (place := folder / "trees" / at).exists():
+            shutil.copytree(root, place, copy_function=os.symlink)
     (folder / "recipe.json").write_text(recipe.dumps())
-    embeds = {name: str(files.locate(name, sha, [catalog])) for name, sha in recipe.embeds.items()}
+    embeds, archives = (
+        {name: str(files.locate(name, digest, [catalog])) for name, digest in pairs}
+        for pairs in (recipe.embeds.items(), recipe.archives)
+    )
     libraries = [shared.link(soname, folder) for soname in recipe.libraries]
-    return Sources(recipe, str(folder / "recipe.json"), trees, mounts, embeds, libraries)
+    return Sources(recipe, str(folder / "recipe.json"), trees, mounts, embeds, archives, libraries)
 
 
 def _copy(catalog: Catalog, unit: Unit, tree: str) -> None:
+    for path in [*unit.files, *unit.folders, *unit.links, *filter(None, unit.links.values())]:
+        manifest.check_path(path)
+    layout = scanned.Layout({}, set(unit.folders), unit.links)
     for name, digest in unit.files.items():
-        manifest.check_path(name)
         manifest.check_digest(digest)
-        scanned.add(tree, name, files.locate(name, digest, [catalog]))
+        layout.files[name] = str(files.locate(name, digest, [catalog]))
+    layout.write(tree)
 
 
 def _vendored(catalog: Catalog, mount: str, digest: str, digests: Digests) -> str:

@@ -154,7 +154,7 @@ class _Tracer:
 
 def _scanned(scan: str, path: str) -> str:
     """The file that a scan copied to `path`. Both its trees' names begin with the scan's."""
-    return scanned.path_of(path[len(scan) :].partition("/")[2])
+    return scanned.path_of(path[len(scan) :].partition("/")[2]).lstrip("/")
 
 
 def _labels(files: dict[str, str], producers: dict[str, str], graph: Graph) -> set[str]:

@@ -15,17 +15,19 @@ from pathlib import Path
 
 from cubinet.clangd import dialect
 from cubinet.compile import job
+from cubinet.compile.lookup import Declared
 from cubinet.core import action, scanned
 
 
 def run(arguments: action.Arguments) -> None:
     output, real = arguments["output"], scanned.by_mirror_path(arguments["paths"])
+    real = Declared(real, arguments["mounts"]).files | real
     with job.enter(arguments, "clangd") as work:
         unit, toolchain = work.unit, work.toolchain
         command = work.plan()["host-preprocess" if unit.is_cuda else "host-compile"]
         probe = [toolchain.cxx, *toolchain.cxx_flags, "-E", "-v", "-xc++", "-"]
         flags = [
-            *dialect.language(unit.is_cuda),
+            *dialect.language(unit.language),
             *dialect.from_gcc(command),
             *dialect.host_library(work.mirror.run(probe)),
         ]
@@ -39,9 +41,9 @@ def run(arguments: action.Arguments) -> None:
     Path(output, "absent").mkdir(parents=True, exist_ok=True)
     for name in dialect.OPTIONAL_HEADERS:
         Path(output, "absent", name).touch()
-    reached = scanned.files(arguments["tree"])
+    reached = scanned.Layout.read(arguments["tree"]).files
     # In the mirror a generated file lies beside the written ones of its folder.
-    beside = {os.path.dirname(path) or "." for path in reached if real[path] != path}
+    beside = {os.path.dirname(path) or "." for path in reached if not _is_written(real[path])}
     flags += [("-iquote", folder) for folder in sorted(beside)]
     entry = {
         "cuda": unit.is_cuda,
@@ -53,6 +55,10 @@ def run(arguments: action.Arguments) -> None:
         ],
     }
     Path(output, "entry.json").write_text(json.dumps(entry))
+
+
+def _is_written(file: str) -> bool:
+    return not file.startswith("bazel-out/")
 
 
 def _mount(path: str, arguments: action.Arguments) -> str | None:

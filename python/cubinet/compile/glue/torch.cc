@@ -1,4 +1,5 @@
-// Linked into every torch module, which defines CUBINET_NAMESPACE and CUBINET_SHIMS first.
+// Linked into every torch module, which defines CUBINET_NAMESPACE,
+// CUBINET_SOURCE_NAMESPACE and CUBINET_SHIMS first.
 //
 // Each shim of torch's C ABI becomes a jump through a table that is filled at load time. The
 // module then names no torch library, and still loads where CPU torch lacks the CUDA shims.
@@ -24,6 +25,14 @@ int call(const char* name, Arguments... arguments) {
   return reinterpret_cast<int (*)(Arguments...)>(find(name))(arguments...);
 }
 
+// The sources' own namespace becomes the variant's, and any other stays as it is. Where no macro
+// showed the link which one that is, it is the first in which operators are defined.
+const char* renamed(const char* name, bool defines) {
+  static const char* own = CUBINET_SOURCE_NAMESPACE;
+  if (!*own && defines) own = __builtin_strdup(name);
+  return __builtin_strcmp(name, own) == 0 ? CUBINET_NAMESPACE : name;
+}
+
 }  // namespace
 
 #if defined(__aarch64__)
@@ -45,18 +54,17 @@ CUBINET_SHIMS(CUBINET_DEFINE)
 // The priority puts this before the static initializers that register operators.
 __attribute__((constructor(101))) static void fill_slots() { CUBINET_SHIMS(CUBINET_FILL) }
 
-// Whatever namespace the source names, the operators go into the variant's own.
-int aoti_torch_library_init_fragment(const char*, const char* file, unsigned line, void* out) {
-  return call("aoti_torch_library_init_fragment", CUBINET_NAMESPACE, file, line, out);
+int aoti_torch_library_init_fragment(const char* name, const char* file, unsigned line, void* out) {
+  return call("aoti_torch_library_init_fragment", renamed(name, true), file, line, out);
 }
 
 int aoti_torch_library_init_def(const char* name, const char* file, unsigned line, void* out) {
   return aoti_torch_library_init_fragment(name, file, line, out);
 }
 
-int aoti_torch_library_init_impl(const char*, const char* key, const char* file, unsigned line,
+int aoti_torch_library_init_impl(const char* name, const char* key, const char* file, unsigned line,
                                  void* out) {
-  return call("aoti_torch_library_init_impl", CUBINET_NAMESPACE, key, file, line, out);
+  return call("aoti_torch_library_init_impl", renamed(name, false), key, file, line, out);
 }
 
 // This module's static libstdc++ throws exceptions that torch's shared one catches. Both must

@@ -11,7 +11,7 @@ import re
 from pathlib import Path
 
 from cubinet.compile import job, nvcc, resources
-from cubinet.core import action
+from cubinet.core import action, folder
 from cubinet.core.gencodes import Gencode
 
 _INFO = re.compile(r"^ptxas info .*\n(?:[ \t].*\n)*", re.MULTILINE)
@@ -28,9 +28,11 @@ def run(arguments: action.Arguments) -> None:
         used = resources.describe(output, work.mirror.run(nm), work.mirror.run([*nm, "--demangle"]))
         work.mirror.take(cubin, arguments["cubin"])
     Path(arguments["resources"]).write_text(json.dumps(used))
-    advice = "".join(info for info in _INFO.findall(output) if "Potential Performance" in info)
-    Path(arguments["log"]).write_text(_INFO.sub("", output) + advice, "utf-8")
+    if not {"-v", "--verbose"}.intersection(plan["ptxas"]):
+        advice = "".join(info for info in _INFO.findall(output) if "Potential Performance" in info)
+        output = _INFO.sub("", output) + advice
+    Path(arguments["log"]).write_text(output, "utf-8")
 
 
 if __name__ == "__main__":
-    action.main(run)
+    action.main(folder.for_each(run))

@@ -2,18 +2,19 @@
 
 Arguments: those of `job` without `tree`; `images` (each gencode's file); `sources` (each
 gencode's PTX gencode); `fatbins` (each output's gencodes); `stubs` (by PTX gencode); `host_stub`;
-and `logs` (by pass). This is where all passes meet, so it also shows their warnings.
+`logs` (by pass); and the output `gaps`, with what the link must check. This is where all passes
+meet, so it also shows their warnings.
 """
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
 
-from cubinet.compile import diagnostics, job, stub
+from cubinet.compile import diagnostics, job, launches
 from cubinet.compile.mirror import WORK
-from cubinet.core import action
-from cubinet.core.errors import CubinetError
+from cubinet.core import action, folder
 from cubinet.core.gencodes import Gencode
 
 _IMAGE = re.compile(r"(--image3=kind=(elf|ptx),sm=(\w+),file=).*")
@@ -22,7 +23,7 @@ _IMAGE = re.compile(r"(--image3=kind=(elf|ptx),sm=(\w+),file=).*")
 def run(arguments: action.Arguments) -> None:
     diagnostics.show(arguments["logs"])
     with job.enter(arguments, "fatbin") as work:
-        _check_stubs(work.mirror.subject, arguments["host_stub"], arguments["stubs"])
+        _write_gaps(work)
         sources = arguments["sources"].items()
         plan = work.plan({Gencode.from_name(a): Gencode.from_name(b) for a, b in sources})
         command, images = [], {}
@@ -38,17 +39,13 @@ def run(arguments: action.Arguments) -> None:
             work.mirror.take(f"{WORK}/fatbin", output)
 
 
-def _check_stubs(subject: str, host_stub: str, stubs: dict[str, str]) -> None:
-    """A kernel that the host object does not register links, loads, and launches nothing."""
-    on_host = stub.registered(Path(host_stub).read_text("utf-8"))
-    for gencode, path in stubs.items():
-        if missing := stub.registered(Path(path).read_text("utf-8")) - on_host:
-            raise CubinetError(
-                f"{subject}: {min(missing)} is instantiated for {gencode} but not for the highest "
-                "gencode, so the host could not launch it. Instantiate it for every gencode, and "
-                "move `#if __CUDA_ARCH__` into its body"
-            )
+def _write_gaps(work: job.Job) -> None:
+    arguments = work.arguments
+    stubs = {gencode: Path(path).read_text("utf-8") for gencode, path in arguments["stubs"].items()}
+    host_stub = Path(arguments["host_stub"]).read_text("utf-8")
+    gaps = list(launches.gaps(host_stub, stubs, work.module_id))
+    Path(arguments["gaps"]).write_text(json.dumps(gaps))
 
 
 if __name__ == "__main__":
-    action.main(run)
+    action.main(folder.for_each(run))

@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 
 from cubinet.compile import front, job
-from cubinet.core import action
+from cubinet.core import action, folder
 
 
 def run(arguments: action.Arguments) -> None:
@@ -22,4 +22,4 @@ def run(arguments: action.Arguments) -> None:
 
 
 if __name__ == "__main__":
-    action.main(run)
+    action.main(folder.for_each(run))

@@ -7,29 +7,25 @@ ambient headers. Other sources print their warnings here.
 
 from __future__ import annotations
 
+import os
 import sys
 import zlib
 from pathlib import Path
 
-from cubinet.compile import device, diagnostics, flags, front, identity, job, nvcc, stub
+from cubinet.compile import device, diagnostics, front, identity, job, launches, nvcc, stub
 from cubinet.compile.mirror import WORK
-from cubinet.core import action
+from cubinet.core import action, folder
 from cubinet.core.errors import CubinetError
 
 
 def run(arguments: action.Arguments) -> None:
     with job.enter(arguments, "host") as work:
-        plan, log = work.plan(), ""
-        if work.unit.is_cuda:
-            log = _translate(work, plan)
-            name = nvcc.option(plan["cudafe++"], "--stub_file_name")
-            symbol = identity.fatbin_symbol(work.module_id)
-            work.mirror.write(f"{WORK}/{name}", _stub(work))
-            fatbin = nvcc.option(plan["cicc"], "--include_file_name")
-            relocatable_id = work.module_id if flags.relocatable(work.unit.copts) else None
-            work.mirror.write(f"{WORK}/{fatbin}", stub.fatbin_reference(symbol, relocatable_id))
+        plan = work.plan()
+        log = _translate(work, plan) if work.unit.is_cuda else ""
         log += work.read_source(plan["host-compile"])
         work.mirror.take(nvcc.OBJECT, arguments["object"])
+        # gcc names what else it writes after the object.
+        work.mirror.refuse_by_products(_by_products(work, plan))
     if work.unit.has_device_code:
         Path(arguments["log"]).write_text(log, "utf-8")
     else:
@@ -37,11 +33,26 @@ def run(arguments: action.Arguments) -> None:
 
 
 def _translate(work: job.Job, plan: nvcc.Plan) -> str:
+    """Writes the C++ for the host compiler, and the two files that it includes."""
+    translation = front.translation(work, plan)
     if work.unit.host_only:
-        return front.translate(work, plan)
-    text = zlib.decompress(Path(work.arguments["translation"]).read_bytes())
-    front.translation(work, plan).write_bytes(text)
-    return ""
+        log, text = front.translate(work, plan), translation.read_bytes()
+    else:
+        log, text = "", zlib.decompress(Path(work.arguments["translation"]).read_bytes())
+    own = _stub(work)
+    translation.write_bytes(launches.marked_translation(text))
+    name = nvcc.option(plan["cudafe++"], "--stub_file_name")
+    work.mirror.write(f"{WORK}/{name}", own and launches.marked_stub(own, text, work.module_id))
+    symbol = identity.fatbin_symbol(work.module_id)
+    name = nvcc.option(plan["cicc"], "--include_file_name")
+    work.mirror.write(f"{WORK}/{name}", stub.fatbin_reference(own, symbol, work.module_id))
+    return log
+
+
+def _by_products(work: job.Job, plan: nvcc.Plan) -> list[str]:
+    words = " ".join(word for _, command in plan.commands for word in command)
+    names = os.listdir(work.mirror / WORK)
+    return [name for name in names if name.startswith("host.") and name not in words]
 
 
 def _stub(work: job.Job) -> str:
@@ -56,4 +67,4 @@ def _stub(work: job.Job) -> str:
 
 
 if __name__ == "__main__":
-    action.main(run)
+    action.main(folder.for_each(run, only_cuda=False))

@@ -12,7 +12,7 @@ import re
 from pathlib import Path
 
 from cubinet.compile import device, job, stub
-from cubinet.core import action
+from cubinet.core import action, folder
 from cubinet.core.gencodes import Gencode
 
 
@@ -33,4 +33,4 @@ def run(arguments: action.Arguments) -> None:
 
 
 if __name__ == "__main__":
-    action.main(run)
+    action.main(folder.for_each(run))

@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from zipfile import ZipFile
 
-from cubinet.core import action, deflated, keys, manifest, scanned
+from cubinet.core import action, deflated, folder, keys, manifest, scanned
 from cubinet.core.errors import InputError
 from cubinet.core.recipe import Recipe
 from cubinet.pack import archive
@@ -82,12 +82,13 @@ def _add_kernel(
 ) -> manifest.Kernel:
     recipe = Recipe.loads(Path(kernel["recipe"]).read_bytes())
     members[f"{manifest.RECIPES}/{kernel['name']}.json"] = Path(kernel["recipe"])
-    for unit, tree in zip(recipe.units, kernel["sources"], strict=True):
+    scans = [own["tree"] for item in kernel["sources"] for own in folder.expanded(item)]
+    for unit, tree in zip(recipe.units, scans, strict=True):
         for path, digest in unit.files.items():
             members[f"{manifest.SOURCES}/{digest}"] = Path(scanned.place(tree, path))
         trees.update({digest: root for root, digest in unit.trees.items()})
-    for symbol, digest in recipe.embeds.items():
-        members[f"{manifest.SOURCES}/{digest}"] = Path(kernel["embeds"][symbol])
+    for name, digest in [*recipe.embeds.items(), *recipe.archives]:
+        members[f"{manifest.SOURCES}/{digest}"] = Path(kernel["embeds"][name])
     return manifest.Kernel(
         kernel["name"],
         recipe.binding,
