@@ -14,6 +14,7 @@ from bazel.servers import installed
 from cubinet import settings
 from cubinet.bazel import home, launcher
 from cubinet.core.errors import CubinetError
+from loader.wheels import Wheels
 from workspace import CHECKOUT, LOAD
 
 PUNCTUATED = "my dépôt %20#'\"$x,=;&(*)[?]"
@@ -133,3 +134,12 @@ def test_with_that_remedy_bazel_runs(homeless, tmp_path):
     words = (CHECKOUT / "tools/bazel", "--batch", "build", "//:all")
     done = homeless(*words, cwd=tmp_path / "project", CUBINET_CACHE_DIR=str(tmp_path))
     assert done.returncode == 0 and "not recorded" not in done.stderr, done.stderr
+
+
+def test_a_prebuilt_module_needs_no_home(homeless, tmp_path):
+    wheels = Wheels(tmp_path)
+    wheels.kernel()
+    wheels.build(5)
+    code = f"import cubinet; print(cubinet.Library({wheels.package!r}).load('k').value())"
+    done = homeless("-c", code, cwd=tmp_path, CUBINET_DEVICE_ARCH="8.0")
+    assert done.stdout == "5\n", done.stderr
