@@ -4,6 +4,7 @@ import ctypes
 
 import pytest
 
+from cubinet.compile.steps import link
 from cubinet.core.errors import CubinetError
 
 TEMPLATE = "template <int N> __global__ void k(int* p) { *p = N; }\n"
@@ -78,7 +79,9 @@ def test_what_the_host_never_names_is_no_error(build, copts):
     assert ctypes.CDLL(module).f(None) == 1
 
 
-def test_every_kind_of_parameter_has_one_size(build):
+def test_every_kind_of_parameter_has_one_size(build, monkeypatch):
+    # Nor does a sound source pay for a trial link.
+    monkeypatch.delattr(link, "_check_launches")
     source = """
         #include <cuda_fp16.h>
         struct Empty {};

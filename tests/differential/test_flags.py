@@ -164,6 +164,8 @@ def test_flags_have_nvccs_effect(draws, tmp_path, monkeypatch):
         defaults = [] if "--std" in drawn else ["-std=c++17"]
         defaults += [] if drawn.keys() & {"--optimize", "--device-debug"} else ["-Xcompiler=-O3"]
         try:
+            # These would stop nvcc before the link, and say what the rules do anyway.
+            words = [word for word in words if word not in ("-c", "--compile", "-dw", "--device-w")]
             plain_nvcc("k.cu", "plain.so", "8.0", defaults + words, mode="-shared")
         except subprocess.CalledProcessError:
             continue

@@ -53,7 +53,10 @@ def test_equals_nvcc(workspace, package, tmp_path, name, archs, cuda):
         assert registered <= set(cuobjdump("-symbols", cubin).split()), cubin.name
 
 
-def test_a_kernel_for_some_gencodes_only(workspace, package):
+@pytest.mark.parametrize(
+    "cuda", ["13.0", *(pytest.param(v, marks=full) for v in ("12.6", "12.9", "13.2", "13.3"))]
+)
+def test_a_kernel_for_some_gencodes_only(workspace, package, cuda):
     source = """
         template <int N> __global__ void kernel(int* p) { *p = N; }
         extern "C" void launch(int* p) {
@@ -62,11 +65,17 @@ def test_a_kernel_for_some_gencodes_only(workspace, package):
         #endif
         }
     """
-    rules = "[cuda_module(name = n, srcs = [n + '.cu'], binding = 'c') for n in ['new', 'old']]"
-    workspace.write(
-        {"BUILD.bazel": rules, "new.cu": source % ">=", "old.cu": source % "<"}, package
-    )
-    output = workspace.build(f"//{package}:all", "-k", archs="8.0;9.0", fails=True).output
+    rules = "[cuda_module(name = n[:-3], srcs = [n], binding = 'c') for n in glob(['*.cu'])]"
+    sized = """
+        struct P { char c[8 + SIZE]; };
+        __global__ void sized(P) {}
+        extern "C" void launch() { sized<<<1, 1>>>(P()); }
+    """.replace("SIZE", "\n#ifdef __CUDA_ARCH__\n8\n#else\n0\n#endif\n")
+    files = {"new.cu": source % ">=", "old.cu": source % "<", "sized.cu": sized}
+    workspace.write({"BUILD.bazel": rules, **files}, package)
+    flags = ["--keep_going", f"--cuda_version={cuda}"]
+    output = workspace.build(f"//{package}:all", *flags, archs="8.0;9.0", fails=True).output
+    assert "_Z5sized1P, but a parameter of it has another size on the host" in output
     assert "_Z6kernelILi1EEvPi, which is not in the image of sm_80" in output
     assert re.search(r"launch .*kernel<1>.* the highest gencode does not instantiate", output)
 

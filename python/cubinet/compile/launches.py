@@ -1,6 +1,6 @@
 """Holds the host code to the images: all that it can launch or name is in each, at the same size.
 
-The host object gets *marks*: static variables, each read only by the code that launches one
+The host object gets *marks*: static variables, each used only by the code that launches one
 kernel. Where a source has a *gap* between its host code and its images, the linker's garbage
 collection tells whether the module's entry points can reach that mark, or that device variable.
 """
@@ -39,18 +39,17 @@ class Gap(NamedTuple):
 
 
 def marked_translation(text: bytes) -> bytes:
-    return text.replace(_NULL_LAUNCH, _NULL_LAUNCH + _mark(_NO_IMAGE).encode())
+    return text.replace(_NULL_LAUNCH, _NULL_LAUNCH + _suspect(_NO_IMAGE).encode())
 
 
 def marked_stub(text: str, translation: bytes, module_id: str) -> str:
     """Also leaves out the variables that only the device passes declare."""
-    names = {_squeezed(expression): name for name, expression in stub.kernels(text).items()}
-    sizes = stub.parameter_sizes(text)
+    names, sizes = _launched(text), stub.parameter_sizes(text)
 
     def mark(launch: re.Match[str]) -> str:
-        name = names[_squeezed(launch[1])]
+        name = names.get(launch[0], "")
         differs = [f"sizeof(__par{at}) != {size}" for at, size in enumerate(sizes.get(name, []))]
-        check = f"if ({' || '.join(differs)}) {_mark(_OTHER_SIZE)}" if differs else ""
+        check = f"if ({' || '.join(differs)}) {_suspect(_OTHER_SIZE)}" if differs else ""
         return f"{_mark(_launch_mark(module_id, name))}{check}{launch[0]}"
 
     for variable in stub.variables(text).values():
@@ -63,11 +62,15 @@ def marked_stub(text: str, translation: bytes, module_id: str) -> str:
 def gaps(host_stub: str, stubs: Mapping[str, str], module_id: str) -> Iterator[Gap]:
     """`stubs` has that of each gencode."""
     sizes = {gencode: stub.parameter_sizes(text) for gencode, text in stubs.items()}
-    on_host = stub.kernels(host_stub)
+    # A kernel whose launch is not found has no mark, and counts as reached.
+    symbols = dict.fromkeys(stub.kernels(host_stub), ".*")
+    symbols |= {
+        name: f".*::{_launch_mark(module_id, name)}" for name in _launched(host_stub).values()
+    }
     for name in sorted({name for text in stubs.values() for name in stub.kernels(text)}):
         if problem := _difference({at: found.get(name) for at, found in sizes.items()}):
             # The host's own calls of a kernel that its stub lacks are undefined references.
-            symbol = f".*::{_launch_mark(module_id, name)}" if name in on_host else ""
+            symbol = symbols.get(name, "")
             yield Gap(name, symbol, f"the host can launch the kernel {name}, which {problem}")
     variables = {gencode: stub.variables(text) for gencode, text in stubs.items()}
     for name, variable in sorted(
@@ -111,6 +114,13 @@ def is_needed(gap: Gap, reached: list[str], undefined: set[str]) -> bool:
     return gap.name in undefined
 
 
+def _launched(text: str) -> dict[str, str]:
+    """The device name of the kernel in each launch statement of a stub."""
+    names = {_squeezed(expression): name for name, expression in stub.kernels(text).items()}
+    found = ((launch[0], _squeezed(launch[1])) for launch in _LAUNCH.finditer(text))
+    return {launch: names[expression] for launch, expression in found if expression in names}
+
+
 def _difference(by_gencode: Mapping[str, object]) -> str | None:
     if lacking := [gencode for gencode, value in by_gencode.items() if value is None]:
         return f"is not in the image of {', '.join(lacking)}. {_INSTANTIATE}"
@@ -122,6 +132,11 @@ def _difference(by_gencode: Mapping[str, object]) -> str | None:
 
 def _mark(name: str) -> str:
     return f" {{ static volatile char {name}; (void)(char){name}; }} "
+
+
+def _suspect(name: str) -> str:
+    """gcc keeps a volatile variable even in dead code, and each would cost a trial link."""
+    return f" {{ static char {name}; *(volatile char*)&{name} = 1; }} "
 
 
 def _launch_mark(module_id: str, name: str) -> str:

@@ -21,11 +21,14 @@ from cubinet.core import action, folder, scanned
 from cubinet.core.errors import InputError
 from cubinet.core.gencodes import toolkit_targets
 
+# There may be tens of thousands of these, and asking the system of each would slow every scan.
+_SURELY_FILES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc")
+
 
 def run(arguments: action.Arguments) -> None:
     inputs = scanned.by_mirror_path(arguments["paths"])
     for file in inputs.values():
-        if "." not in os.path.basename(file) and os.path.isdir(file):
+        if not file.endswith(_SURELY_FILES) and os.path.isdir(file):
             raise InputError(f"{file} is a folder; list its files with glob()")
     if "each" in arguments:
         _list_sources(arguments, list(inputs))
