@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.sidebyside import targets, toolchain
+from cubinet.bazel import home
 
 LOAD = 'load("@cubinet//cuda_rules:defs.bzl", "cuda_library", "cuda_module", "kernel_wheels")\n'
 _KERNEL_BODY = re.compile(r"__global__[^{;]*\{")
@@ -37,8 +39,8 @@ class Corpus:
             f'local_path_override(module_name = "cubinet", path = {str(checkout)!r})\n{module}'
         )
         (self.root / ".bazelrc").write_text(
-            f"import {checkout}/cuda_rules/cubinet.bazelrc\n"
-            f"common --registry={(checkout / 'cuda_rules/registry').as_uri()}\n"
+            f"import {shlex.quote(str(checkout / 'cuda_rules/cubinet.bazelrc'))}\n"
+            f"common --registry={home.registry_url(checkout / 'cuda_rules/registry')}\n"
         )
         kernel = self.root / (self.kernel or self.source)
         kernel.write_text(_KERNEL_BODY.sub(rf"\g<0> {_SLEEP.format(0)}", kernel.read_text(), 1))

@@ -65,9 +65,9 @@ def example(tmp_path_factory):
     """A copy of the example, which the tests may edit."""
     scratch = tmp_path_factory.mktemp("jit_cache")
     root = shutil.copytree(EXAMPLE, scratch / "checkout", ignore=shutil.ignore_patterns("bazel-*"))
+    (scratch / "cubinet").symlink_to(CHECKOUT)
     for path in [root / "MODULE.bazel", root / ".bazelrc"]:
-        text = path.read_text().replace("%workspace%/../..", "../..")
-        path.write_text(text.replace("../..", str(CHECKOUT)))
+        path.write_text(path.read_text().replace("../..", "../cubinet"))
     workspace = Workspace(scratch, root=root)
     workspace.flags.append("--repo_env=FLASHINFER_CUDA_ARCH_LIST=8.0 9.0a")
     yield workspace

@@ -3,12 +3,14 @@ import random
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from packaging.metadata import Metadata
 from packaging.utils import parse_wheel_filename
 from wheel.wheelfile import WheelFile
 
+from cubinet.bazel import home
 from sass import sass
 from workspace import CHECKOUT, run_python
 
@@ -36,9 +38,9 @@ FILES = {
     "include/k.h": "// header\n",
     "src/My_Lib/__init__.py": "NAME = 'mine'\n",
     "python_test.bzl": f"""
-        SCRIPT = '''#!{sys.executable}
+        SCRIPT = '''#!{home.alias(Path(sys.prefix))}/bin/python
         import os, sys
-        sys.path.insert(0, "{CHECKOUT}/python")
+        sys.path.insert(0, "{home.alias(CHECKOUT)}/python")
         os.environ["CUBINET_DEVICE_ARCH"] = "9.0"
         import cubinet
         library = cubinet.Library("My_Lib")
