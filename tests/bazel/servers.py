@@ -102,7 +102,7 @@ class Server:
         kinds = ("client_body", "proxy", "fastcgi", "scgi", "uwsgi")
         (self.folder / "nginx.conf").write_text(f"""
             user root root; daemon off; master_process off; pid nginx.pid;
-            events {{ worker_connections 2048; }}
+            worker_rlimit_nofile 16384; events {{ worker_connections 16384; }}
             http {{
                 {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
                 log_format short '$request_method $uri $status $body_bytes_sent';
