@@ -108,6 +108,12 @@ def test_dots_and_links_lead_where_they_do_in_the_checkout(build, write):
     assert ctypes.CDLL(module).f() == 121
 
 
+def test_nothing_lies_above_the_mirror(build):
+    """Without a sandbox, the step runs in a folder that has all of the workspace's files."""
+    source = 'extern "C" int f() {\n#if __has_include("../a.h")\nreturn 1;\n#endif\nreturn 0; }'
+    assert ctypes.CDLL(build({"k.cpp": source, "a.h": ""})[0]).f() == 0
+
+
 def test_a_way_up_from_a_link_out_of_the_workspace_is_refused(reached, write, tmp_path):
     write({"../elsewhere/sub/x.h": "", "../elsewhere/c.h": "", "src/a.h": ""})
     os.symlink(tmp_path / "elsewhere/sub", "src/out")

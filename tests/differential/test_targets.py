@@ -45,7 +45,7 @@ FILES = {
         #endif
         #define TEXT_(...) #__VA_ARGS__
         #define TEXT(...) TEXT_(__VA_ARGS__)
-        #define ALL TEXT(A B Z TUNE CUBINET_PARAM_N CUBINET_PARAM_KIND_PAIR __OPTIMIZE__)
+        #define ALL TEXT(A_ B_ Z_ TUNE CUBINET_PARAM_N CUBINET_PARAM_KIND_PAIR __OPTIMIZE__)
     """,
     "sub/unreached.h": "",
     "one/tune.h": "#define TUNE 1",
@@ -59,9 +59,9 @@ FILES = {
 }
 CHOICES = {
     "archs": [">=8.0", "8.0; 9.0a"],
-    "arch_defines": [{"Z=1": ">=9.0", "B=2": "8.0"}, {"Z": ">=7.5", "A=(1 - 2)": ">=8.0"}],
+    "arch_defines": [{"Z_=1": ">=9.0", "B_=2": "8.0"}, {"Z_": ">=7.5", "A_=(1 - 2)": ">=8.0"}],
     "arch_srcs": [{"extra.cu": "9.0a"}, {"extra.cu": "8.0"}, {"extra.cu": "8.0+PTX"}],
-    "copts": [["--use_fast_math"], ["-lineinfo", "-O1"], ["-Xfatbin -compress-all", "-UA"]],
+    "copts": [["--use_fast_math"], ["-lineinfo", "-O1"], ["-Xfatbin -compress-all", "-UA_"]],
     "defines": [['TUNE_NOTE="a, b"'], ["UNUSED"]],
     "deps": [[":shared"], [":headers"], [":headers", ":shared"]],
     "embeds": [{"second.bin": "second", "first.bin": "first"}],

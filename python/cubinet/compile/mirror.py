@@ -20,6 +20,8 @@ from cubinet.core import scanned
 from cubinet.core.errors import CubinetError
 
 WORK = "_cubinet/work"
+# Empty folders above the root, so that a lookup of `../a.h` from there finds no file of the caller.
+_PADDING = ["_"] * 8
 
 
 class Mirror:
@@ -121,8 +123,8 @@ class Mirror:
 def enter(mounts: Mapping[str, str], subject: str, path: str) -> Iterator[Mirror]:
     """A new mirror. `subject` starts every error, and `path` is the tools' PATH."""
     # The caller's own folder, since Bazel and the JIT clear that even after a kill.
-    with tempfile.TemporaryDirectory(prefix="cubinet-", dir=os.getcwd()) as root:
-        mirror = Mirror(root, mounts, subject, path)
+    with tempfile.TemporaryDirectory(prefix="cubinet-", dir=os.getcwd()) as scratch:
+        mirror = Mirror(os.path.join(scratch, *_PADDING), mounts, subject, path)
         os.makedirs(mirror / WORK)
         for at, target in mounts.items():
             if not any(at.startswith(f"{other}/") for other in mounts):
