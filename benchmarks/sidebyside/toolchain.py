@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
-import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import ninja
 
 from cubinet import settings
 from cubinet.provision import parts
-from cubinet.provision.lockfile import LOCKS, Lock
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 EXAMPLE = CHECKOUT / "examples/flashinfer"
@@ -29,12 +26,8 @@ def toolkit() -> Path:
 
 @functools.cache
 def cxx() -> Path:
-    """From cubinet's packages, with the C compiler too, on which sccache tries it out."""
-    lock = Lock.read(LOCKS / "gcc-13.json")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "gcc-13-with-c.json")
-        replace(lock, keep=[*lock.keep, "libexec/gcc/*/cc1"]).write(path)
-        return parts.install(path) / str(lock.facts["cxx"])
+    folder, lock = parts.builtin("gcc-13")
+    return folder / str(lock.facts["cxx"])
 
 
 @functools.cache
@@ -69,6 +62,8 @@ def as_installed(folder: Path) -> dict[str, str]:
     target = toolkit() / "targets/x86_64-linux"
     links = {
         "bin": toolkit() / "bin",
+        # JITs paste the compiler's path into commands unquoted.
+        "gcc": cxx().parents[1],
         "include": target / "include",
         "lib64/stubs": target / "lib/stubs",
         "lib64/libcudart.a": target / "lib/libcudart_static.a",
@@ -80,8 +75,8 @@ def as_installed(folder: Path) -> dict[str, str]:
     for name, path in links.items():
         (folder / name).symlink_to(path)
     return {
-        "CC": str(cxx()),
-        "CXX": str(cxx()),
+        "CC": str(folder / "gcc/bin" / cxx().name),
+        "CXX": str(folder / "gcc/bin" / cxx().name),
         "CUDA_HOME": str(folder),
         "LD_LIBRARY_PATH": str(folder / "lib64"),
         "MAX_JOBS": str(CORES),

@@ -1,6 +1,8 @@
 """examples/flashinfer//jit_cache: generated targets, and wheels that FlashInfer itself loads."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -78,7 +80,9 @@ def example(tmp_path_factory):
 def flashinfer(tmp_path_factory):
     """Runs flashinfer_user.py on the pinned package, with a toolkit in the usual layout."""
     installed = toolchain.as_installed(tmp_path_factory.mktemp("cuda"))
-    python, package = toolchain.flashinfer_python(), toolchain.flashinfer()
+    scratch = tmp_path_factory.mktemp("parts")
+    python = at_a_plain_path(toolchain.flashinfer_python().parents[1], scratch) / "bin/python3.12"
+    package = at_a_plain_path(toolchain.flashinfer(), scratch)
 
     def run(action, arch, calls, site="", **variables):
         environment = installed | {
@@ -93,6 +97,14 @@ def flashinfer(tmp_path_factory):
         return json.loads(done.stdout.splitlines()[-1])
 
     return run
+
+
+def at_a_plain_path(part, scratch):
+    """FlashInfer's own JIT resolves links, and then pastes its folders into commands unquoted."""
+    if re.fullmatch(r"[\w/.+-]+", str(part), re.ASCII):
+        return part
+    copy = os.link if part.stat().st_dev == scratch.stat().st_dev else shutil.copy2
+    return shutil.copytree(part, scratch / part.name, copy_function=copy)
 
 
 def generated(example):

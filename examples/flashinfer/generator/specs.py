@@ -101,7 +101,19 @@ def _describe(spec: Any) -> dict[str, Any]:
 
 @functools.cache
 def _flags(text: str) -> list[str]:
-    return shlex.split(text) if re.search(r"""["'\\]""", text) else text.split()
+    """FlashInfer writes its folders into flags unquoted, though a user's may hold a space."""
+    folders = {f"\0{number}\0": folder for number, folder in enumerate(_folders())}
+    for mark, folder in folders.items():
+        text = text.replace(folder, mark)
+    words = shlex.split(text) if re.search(r"""["'\\]""", text) else text.split()
+    return [re.sub("\0.\0", lambda mark: folders[mark[0]], word) for word in words]
+
+
+@functools.cache
+def _folders() -> list[str]:
+    """The longest first, since one may lie within another."""
+    named = [sys.prefix, *(os.environ[name] for name in ("CUDA_HOME", "HOME", "PYTHONPATH"))]
+    return sorted({*named, *map(os.path.realpath, named)}, key=len, reverse=True)
 
 
 def main(output: str) -> None:
