@@ -152,7 +152,8 @@ class Http(Server):
         (port,) = free_ports(1)
         for kind in ("ac", "cas"):
             (self.store / "team" / kind).mkdir(parents=True)
-        options = (f"--addr=127.0.0.1:{port}", "--config=/dev/null", "--dir-cache-time=0")
+        # Tests change the folder behind rclone's back. With a time of 0 it would spin a core.
+        options = (f"--addr=127.0.0.1:{port}", "--config=/dev/null", "--dir-cache-time=50ms")
         self.spawn(self.rclone, "serve", "webdav", self.store, *options, port=port)
         self.reader = {"CUBINET_REMOTE_CACHE": f"http://127.0.0.1:{self.proxy.port}/team"}
         return f"""

@@ -74,10 +74,16 @@ def test_an_architecture_that_the_fixed_list_lacks(workspace, package):
         cuda_cubins(name = "wide", src = "k.cu")
         cuda_cubins(name = "narrow", src = "k.cu", archs = ">=7.0")
     """
-    workspace.write({"BUILD.bazel": rules, "k.cu": "#include <thrust/version.h>"}, package)
-    workspace.build(f"//{package}:narrow", "--cuda_version=12.9", archs="7.2")
-    build = workspace.build(f"//{package}:wide", "--cuda_version=12.9", archs="7.2", fails=True)
-    assert "lacks compute_72. Narrow its `archs`" in build.output
+    source = "#include <thrust/complex.h>\n__global__ void k(thrust::complex<float>) {}"
+    workspace.write({"BUILD.bazel": rules, "k.cu": source}, package)
+    for archs, namespace in [
+        ("7.2;8.0", "_SM_720_800_NS"),
+        ("8.0", "_SM_500_520_600_610_700_750_"),
+    ]:
+        workspace.build(f"//{package}:all", "--cuda_version=12.9", archs=archs)
+        cubins = list((workspace.bin / package).rglob("sm_80.cubin"))
+        assert len(cubins) == 2
+        assert all(namespace.encode() in cubin.read_bytes() for cubin in cubins)
 
 
 def test_the_matrix_command_builds_every_cell(tmp_path):
