@@ -20,7 +20,7 @@ from pathlib import Path
 import cubinet
 from cubinet import settings
 from cubinet.core import manifest
-from cubinet.loader.store import Store
+from cubinet.store.entries import Store
 
 # In place of this folder, where this file would hide the tests' package of the same name.
 sys.path[0] = str(Path(__file__).parents[1] / "tests")

@@ -20,26 +20,35 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from cubinet.core.errors import CubinetError, FormatError, InputError
-    from cubinet.jit.errors import CompileError, JitDisabledError, NoCompilerError
+    from cubinet.core.errors import (
+        CompileError,
+        CubinetError,
+        DownloadError,
+        DriverError,
+        FormatError,
+        InputError,
+        JitDisabledError,
+        NoArtifactError,
+        NoCompilerError,
+        StoreError,
+    )
     from cubinet.library import Library
-    from cubinet.loader.errors import DownloadError, DriverError, NoArtifactError, StoreError
     from cubinet.loader.files import get_artifact
     from cubinet.plans import PlanCache
 else:
     _HOMES = {
-        "CompileError": "jit.errors",
+        "CompileError": "core.errors",
         "CubinetError": "core.errors",
-        "DownloadError": "loader.errors",
-        "DriverError": "loader.errors",
+        "DownloadError": "core.errors",
+        "DriverError": "core.errors",
         "FormatError": "core.errors",
         "InputError": "core.errors",
-        "JitDisabledError": "jit.errors",
+        "JitDisabledError": "core.errors",
         "Library": "library",
-        "NoArtifactError": "loader.errors",
-        "NoCompilerError": "jit.errors",
+        "NoArtifactError": "core.errors",
+        "NoCompilerError": "core.errors",
         "PlanCache": "plans",
-        "StoreError": "loader.errors",
+        "StoreError": "core.errors",
         "get_artifact": "loader.files",
     }
 

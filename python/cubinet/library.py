@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from cubinet import settings
-from cubinet.core.errors import InputError
+from cubinet.core.errors import EntryError, InputError, NoArtifactError
 from cubinet.loader import bindings, driver, dynamo, fit, selection, sites
 from cubinet.loader.catalog import Catalog
-from cubinet.loader.errors import EntryError, NoArtifactError
 from cubinet.loader.host import Host
 from cubinet.loader.params import declared
 from cubinet.loader.search import Found, Search

@@ -9,7 +9,8 @@ import pytest
 import cubinet
 from archives import archive_of
 from cubinet.compile import includes
-from cubinet.jit import digests, lookups
+from cubinet.jit import lookups
+from cubinet.store import digests
 from jit.libraries import KERNEL
 from loader.wheels import write
 

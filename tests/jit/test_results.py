@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import cubinet
-from cubinet.jit import digests
+from cubinet.store import digests
 from jit.libraries import KERNEL
 from loader.test_footprint import WATCH
 from loader.wheels import flip, truncate, write

@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from cubinet.loader.store import Store
+from cubinet.store.entries import Store
 from loader import modules
 from loader.mirror import Mirror
 from loader.wheels import Wheels

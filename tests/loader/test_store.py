@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from cubinet import Library, StoreError, get_artifact
-from cubinet.loader.store import Store
+from cubinet.store.entries import Store
 from loader.wheels import sha256
 
 DATA = bytes(range(256)) * 2048

@@ -21,10 +21,9 @@ from cubinet.backend import inputs, members
 from cubinet.backend.target import Target
 from cubinet.bazel import rules
 from cubinet.core import keys
-from cubinet.core.errors import CubinetError, FormatError
-from cubinet.jit.digests import Digests
-from cubinet.jit.errors import JitDisabledError
-from cubinet.loader.store import Store
+from cubinet.core.errors import CubinetError, FormatError, JitDisabledError
+from cubinet.store.digests import Digests
+from cubinet.store.entries import Store
 
 FORMAT = 1
 

@@ -15,8 +15,7 @@ from typing import NamedTuple
 from cubinet import settings
 from cubinet.backend import failure
 from cubinet.bazel import home
-from cubinet.core.errors import InputError
-from cubinet.jit.errors import CompileError
+from cubinet.core.errors import CompileError, InputError
 
 # The folder is named, since the project's own may hold another cubinet, or the path none.
 _LAUNCH = (

@@ -11,20 +11,19 @@ from typing import Any
 from cubinet import budget, settings
 from cubinet.cli import listing, options
 from cubinet.core import keys
-from cubinet.core.errors import FormatError
+from cubinet.core.errors import FormatError, NoCompilerError, StoreError
 from cubinet.core.gencodes import dotted
 from cubinet.core.manifest import Kernel
 from cubinet.jit import compiler, gencodes, resolve
-from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.tools import Tools
-from cubinet.loader import driver, fit, params, prune, selection
+from cubinet.loader import driver, fit, params, selection
 from cubinet.loader.address import Address
 from cubinet.loader.catalog import Catalog
-from cubinet.loader.errors import StoreError
 from cubinet.loader.host import Host
 from cubinet.loader.inventory import Holding, holdings
 from cubinet.loader.search import Search
-from cubinet.loader.store import Store
+from cubinet.store import prune
+from cubinet.store.entries import Store
 
 _VARIANTS_SHOWN = 12
 _VARIANTS_EXAMINED = 500

@@ -7,8 +7,8 @@ import math
 import re
 
 from cubinet.core.errors import InputError
-from cubinet.loader.prune import Entry, prune
-from cubinet.loader.store import Store
+from cubinet.store.entries import Store
+from cubinet.store.prune import Entry, prune
 
 _SECONDS = {
     name: seconds

@@ -1,4 +1,4 @@
-"""The errors that every layer shares."""
+"""The errors that cubinet raises."""
 
 
 class CubinetError(Exception):
@@ -11,3 +11,35 @@ class InputError(CubinetError, ValueError):
 
 class FormatError(CubinetError):
     """A stored file is damaged, unsafe, or written in a newer format."""
+
+
+class NoArtifactError(CubinetError):
+    """Nothing that was found fits. The message lists each candidate and why."""
+
+
+class DownloadError(NoArtifactError):
+    """No address gave the bytes that a digest pins."""
+
+
+class StoreError(CubinetError):
+    """The store cannot be written, or is not to be trusted."""
+
+
+class DriverError(CubinetError):
+    """The NVIDIA driver is there, but cannot tell which GPUs are."""
+
+
+class EntryError(CubinetError):
+    """A verified module could not be brought into this process."""
+
+
+class JitDisabledError(NoArtifactError):
+    """Nothing that was found fits, and `CUBINET_DISABLE_JIT` forbids a compile."""
+
+
+class NoCompilerError(NoArtifactError):
+    """Nothing that was found fits, and a tool or header that a compile needs is absent or unfit."""
+
+
+class CompileError(CubinetError):
+    """A compile failed. The message holds the compiler's own."""

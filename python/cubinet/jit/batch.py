@@ -11,18 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cubinet.core import keys
-from cubinet.core.errors import CubinetError
+from cubinet.core.errors import CompileError, CubinetError, NoCompilerError
 from cubinet.core.gencodes import Gencode
 from cubinet.core.manifest import Artifact
 from cubinet.jit import gencodes, ninja, results, sources
 from cubinet.jit.compiler import Compiler
-from cubinet.jit.digests import Digests
-from cubinet.jit.errors import CompileError, NoCompilerError
 from cubinet.jit.graph import Graph, Step
 from cubinet.jit.inputs import Inputs
 from cubinet.jit.tools import Tools
 from cubinet.loader import fit
 from cubinet.loader.search import Found, Search
+from cubinet.store.digests import Digests
 
 log = logging.getLogger("cubinet")
 

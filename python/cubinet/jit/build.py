@@ -8,14 +8,13 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from cubinet.core import keys
-from cubinet.core.errors import CubinetError, InputError
+from cubinet.core.errors import CompileError, CubinetError, InputError, NoCompilerError
 from cubinet.jit import resolve
 from cubinet.jit.batch import Batch, Order, Outcome, Progress, log
-from cubinet.jit.digests import Digests
-from cubinet.jit.errors import CompileError, NoCompilerError
 from cubinet.jit.tools import Tools
 from cubinet.loader.search import Search
-from cubinet.loader.store import Store
+from cubinet.store.digests import Digests
+from cubinet.store.entries import Store
 
 
 def build(searches: list[Search], progress: Progress | None = None) -> list[Outcome]:

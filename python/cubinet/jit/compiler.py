@@ -13,12 +13,11 @@ from pathlib import Path
 from cubinet import settings
 from cubinet.compile.toolchain import Toolchain
 from cubinet.core.action import Arguments
-from cubinet.core.errors import InputError
+from cubinet.core.errors import InputError, NoCompilerError
 from cubinet.core.gencodes import toolkit_targets
-from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED, install
 from cubinet.jit.tools import PACKAGE, Tools, host_path
-from cubinet.loader import store
+from cubinet.store import entries
 
 _CORE = ("action.py", "folder.py", "gencodes.*", "keys.py", "recipe.py", "scanned.py", "support.py")
 # What the steps run or read, apart from the headers that the preprocessor reports.
@@ -52,8 +51,8 @@ class Compiler:
     @classmethod
     def ready(cls, tools: Tools) -> Compiler:
         """Installs the locked parts, or asks the installed tools what they are."""
-        if tools.cuda.lock and store.forbids_programs(parts := f"{settings.cache_dir()}/parts"):
-            problem = store.NOEXEC.format(parts)
+        if tools.cuda.lock and entries.forbids_programs(parts := f"{settings.cache_dir()}/parts"):
+            problem = entries.NOEXEC.format(parts)
             raise NoCompilerError(f"The locked toolchain cannot run, since {problem}")
         folders = {part.name: install(part) for part in tools.parts}
         nvcc = f"{tools.cuda.mount}/bin/nvcc"

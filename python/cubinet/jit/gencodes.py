@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cubinet.core import support
-from cubinet.core.errors import CubinetError
+from cubinet.core.errors import CubinetError, NoCompilerError
 from cubinet.core.gencodes import (
     Gencode,
     dotted,
@@ -11,7 +11,6 @@ from cubinet.core.gencodes import (
     toolkit_targets,
     version_tuple,
 )
-from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED
 from cubinet.jit.tools import Tools
 from cubinet.loader import fit, selection

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from importlib.util import find_spec
 
-from cubinet.jit.errors import NoCompilerError
+from cubinet.core.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED, Part, locked
 from cubinet.loader.host import Host
 

@@ -12,9 +12,9 @@ from cubinet.core import keys
 from cubinet.core.recipe import Recipe
 from cubinet.jit import folders, search_paths
 from cubinet.jit.compiler import Compiler
-from cubinet.jit.digests import Digests
 from cubinet.jit.graph import Step
 from cubinet.jit.lookups import Lookups, Watched
+from cubinet.store.digests import Digests
 
 Names = frozenset[str]
 

@@ -18,10 +18,10 @@ import ninja
 
 from cubinet import budget, settings
 from cubinet.compile import diagnostics
-from cubinet.jit.errors import NoCompilerError
+from cubinet.core.errors import NoCompilerError
 from cubinet.jit.graph import Step
 from cubinet.jit.tools import PACKAGE
-from cubinet.loader.store import Store
+from cubinet.store.entries import Store
 
 _PYTHON = [sys.executable, "-S", "-Xutf8", "-m"]
 

@@ -7,7 +7,7 @@ import sys
 from typing import Any, NamedTuple
 
 from cubinet import settings
-from cubinet.jit.errors import NoCompilerError
+from cubinet.core.errors import NoCompilerError
 
 OR_LOCKED = ", or set CUBINET_JIT_TOOLKIT=locked to download a pinned toolchain"
 

@@ -7,16 +7,20 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cubinet import settings
-from cubinet.core.errors import CubinetError
+from cubinet.core.errors import (
+    CubinetError,
+    JitDisabledError,
+    NoArtifactError,
+    NoCompilerError,
+    StoreError,
+)
 from cubinet.core.gencodes import Gencode, toolkit_targets
 from cubinet.jit import results
-from cubinet.jit.digests import Digests
-from cubinet.jit.errors import JitDisabledError, NoCompilerError
 from cubinet.jit.tools import Tools
 from cubinet.loader import fit, selection
-from cubinet.loader.errors import NoArtifactError, StoreError
 from cubinet.loader.search import Found, Search
-from cubinet.loader.store import Store
+from cubinet.store.digests import Digests
+from cubinet.store.entries import Store
 
 
 class Refusal(NamedTuple):

@@ -16,15 +16,15 @@ from functools import partial
 from typing import NamedTuple
 
 from cubinet.core import keys
+from cubinet.core.errors import NoCompilerError
 from cubinet.core.manifest import Artifact
 from cubinet.jit import folders, gencodes
-from cubinet.jit.digests import Digests
-from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.tools import Tools
 from cubinet.loader import fit
 from cubinet.loader.provider import damage
 from cubinet.loader.search import Found, Search
-from cubinet.loader.store import Store
+from cubinet.store.digests import Digests
+from cubinet.store.entries import Store
 
 _RECORD = "record.json"
 

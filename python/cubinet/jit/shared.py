@@ -7,8 +7,7 @@ import os
 from pathlib import Path
 
 from cubinet.core import manifest
-from cubinet.jit.errors import NoCompilerError
-from cubinet.loader.errors import EntryError
+from cubinet.core.errors import EntryError, NoCompilerError
 
 _RTLD_DI_LINKMAP = 2
 

@@ -12,9 +12,9 @@ from cubinet.core.errors import FormatError
 from cubinet.core.manifest import Kernel
 from cubinet.core.recipe import Recipe, Unit
 from cubinet.jit import shared
-from cubinet.jit.digests import Digests
 from cubinet.loader import files, inventory
 from cubinet.loader.catalog import Catalog
+from cubinet.store.digests import Digests
 
 
 @dataclass(frozen=True)

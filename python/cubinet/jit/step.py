@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from importlib import import_module
 
 from cubinet.core import action
-from cubinet.loader import leases
+from cubinet.store import leases
 
 
 def run(arguments: action.Arguments) -> None:

@@ -8,8 +8,8 @@ import sys
 from typing import NamedTuple
 
 from cubinet import settings
+from cubinet.core.errors import NoCompilerError
 from cubinet.jit import headers
-from cubinet.jit.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED, Part, locked
 from cubinet.loader.host import Host
 from cubinet.loader.search import Search

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cubinet.core import keys
-from cubinet.loader.errors import EntryError
+from cubinet.core.errors import EntryError
 from cubinet.loader.fit import ONE_FILE_BINDINGS
 from cubinet.loader.search import Found
 
@@ -59,12 +59,12 @@ def enter(found: Found) -> Any:
 
 def _noexec(path: str) -> str | None:
     """The dynamic linker says only that it "failed to map segment from shared object"."""
-    from cubinet.loader import store
+    from cubinet.store import entries
 
-    if not store.forbids_programs(path):
+    if not entries.forbids_programs(path):
         return None
-    if path.startswith(os.path.join(store.Store().root, "")):
-        return f"cannot load, since {store.NOEXEC.format(store.Store().root)}"
+    if path.startswith(os.path.join(entries.Store().root, "")):
+        return f"cannot load, since {entries.NOEXEC.format(entries.Store().root)}"
     return (
         f"cannot load, since {path} is on a file system that is mounted noexec. Install its "
         "wheel on another, or mount that one with `exec`"

@@ -13,8 +13,8 @@ from cubinet.core import manifest
 from cubinet.core.errors import CubinetError, FormatError, InputError
 from cubinet.core.manifest import File, Kernel
 from cubinet.loader import sites
-from cubinet.loader.errors import PassedOver
 from cubinet.loader.provider import Provider, read_listing
+from cubinet.loader.reasons import PassedOver
 
 # A server that warms up many variants should wait for an unreachable mirror only once.
 _SECONDS_BEFORE_ASKING_AGAIN = 60

@@ -19,9 +19,8 @@ from urllib3.exceptions import HTTPError
 from urllib3.util import parse_url
 
 from cubinet import cleartext, settings
-from cubinet.core.errors import InputError
+from cubinet.core.errors import DownloadError, InputError
 from cubinet.loader.address import Address
-from cubinet.loader.errors import DownloadError
 
 LARGEST = 4 << 30
 _BLOCK = 1 << 16

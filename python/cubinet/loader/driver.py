@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any, NamedTuple
 
-from cubinet.loader.errors import DriverError
+from cubinet.core.errors import DriverError
 
 _LIBRARY = "libcuda.so.1"
 _MAJOR, _MINOR = 75, 76  # The attributes that hold the compute capability.

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from cubinet import settings
-from cubinet.loader.errors import DownloadError
+from cubinet.core.errors import DownloadError
 from cubinet.loader.provider import damage
-from cubinet.loader.store import Store
+from cubinet.store.entries import Store
 
 
 def stored(sha256: str) -> str | None:

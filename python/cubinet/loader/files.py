@@ -9,12 +9,12 @@ from pathlib import Path
 
 from cubinet import settings
 from cubinet.core import manifest
-from cubinet.core.errors import CubinetError, FormatError, InputError
+from cubinet.core.errors import CubinetError, DownloadError, FormatError, InputError
 from cubinet.core.manifest import Artifact, File
 from cubinet.loader import fetch, sites
 from cubinet.loader.catalog import Catalog
-from cubinet.loader.errors import DownloadError, PassedOver, explain
 from cubinet.loader.provider import Provider, damage
+from cubinet.loader.reasons import PassedOver, explain
 
 
 def get_artifact(name: str, sha256: str) -> Path:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cubinet import settings
+from cubinet.core.errors import DriverError
 from cubinet.loader import driver, sites
-from cubinet.loader.errors import DriverError
 
 
 class Host(NamedTuple):

@@ -10,8 +10,8 @@ from cubinet.core import keys, manifest
 from cubinet.core.errors import FormatError
 from cubinet.core.manifest import Artifact, File, Kernel
 from cubinet.loader.catalog import Catalog
-from cubinet.loader.errors import PassedOver
 from cubinet.loader.provider import Provider, damage
+from cubinet.loader.reasons import PassedOver
 
 
 @dataclass(frozen=True)

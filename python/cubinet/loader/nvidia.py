@@ -6,7 +6,7 @@ import re
 
 from cuda import pathfinder
 
-from cubinet.loader.errors import EntryError
+from cubinet.core.errors import EntryError
 
 
 def missing(error: Exception) -> str | None:

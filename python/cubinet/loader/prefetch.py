@@ -11,9 +11,9 @@ from cubinet.core.gencodes import Gencode, choose, version_tuple
 from cubinet.core.manifest import Artifact, File, Kernel
 from cubinet.loader import fetch, files, params
 from cubinet.loader.catalog import Catalog
-from cubinet.loader.errors import PassedOver
 from cubinet.loader.inventory import Holding, holdings
 from cubinet.loader.provider import damage
+from cubinet.loader.reasons import PassedOver
 
 _PARALLEL = 8
 

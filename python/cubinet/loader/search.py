@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cubinet.core import support
-from cubinet.core.errors import CubinetError
+from cubinet.core.errors import CubinetError, NoArtifactError
 from cubinet.core.gencodes import dotted
 from cubinet.core.manifest import Artifact
 from cubinet.loader import fit, selection
 from cubinet.loader.catalog import Catalog
-from cubinet.loader.errors import NoArtifactError, PassedOver, explain
 from cubinet.loader.host import Host
 from cubinet.loader.provider import Provider, damage
+from cubinet.loader.reasons import PassedOver, explain
 
 
 class Found(NamedTuple):

@@ -13,10 +13,9 @@ from rattler import Channel, package_streaming
 
 from cubinet import cleartext, settings
 from cubinet.core import keys
-from cubinet.core.errors import CubinetError
+from cubinet.core.errors import CubinetError, DownloadError
 from cubinet.loader.address import Address
 from cubinet.loader.download import download
-from cubinet.loader.errors import DownloadError
 from cubinet.provision.lockfile import Lock
 
 _PARALLEL = 6

@@ -12,8 +12,8 @@ import time
 from contextlib import suppress
 
 from cubinet.core import keys
-from cubinet.loader.errors import StoreError
-from cubinet.loader.store import Store
+from cubinet.core.errors import StoreError
+from cubinet.store.entries import Store
 
 _ENTRY = "jit-digests-v1"
 _FILE = "digests.json"

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cubinet.loader import leases
-from cubinet.loader.store import Store
+from cubinet.store import leases
+from cubinet.store.entries import Store
 
 
 @dataclass(frozen=True, order=True)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from cubinet import settings
-from cubinet.loader import leases
-from cubinet.loader.errors import StoreError
+from cubinet.core.errors import StoreError
+from cubinet.store import leases
 
 Check = Callable[[str], object]
 """Given an entry's folder, returns a true value if its contents are intact."""
