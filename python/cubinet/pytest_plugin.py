@@ -55,7 +55,7 @@ def _prebuild(items: list[pytest.Item]) -> None:
     logger, handler = logging.getLogger("cubinet"), logging.StreamHandler()
     logger.addHandler(handler)
     try:
-        if settings.jit_disabled() or not (host := Host.detect()).archs:
+        if settings.jit_disabled() or not (host := Host.detect()).devices:
             return
         problems = [*prebuild(_variants(items), host).failed]
     except CubinetError as error:

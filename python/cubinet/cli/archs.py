@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
 
-from cubinet import native
-from cubinet.core import gencode_list
+from cubinet import vendors
 from cubinet.core.errors import InputError
-from cubinet.core.gencodes import choose, dotted, version_tuple
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,16 +22,24 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    cuda = None if args.cuda_version is None else args.cuda_version.strip()
-    if cuda is not None and not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,4}){1,2}", cuda):
-        raise InputError(f"{cuda!r} is not a CUDA version; write it as 12.8 or 13.0")
-    images = gencode_list.parse(native.expand(" ".join(args.list)), cuda)
+    vendor, gencodes, toolkit = _read(" ".join(args.list), args.cuda_version)
     if args.device is None:
-        print(*images, sep="\n")
+        print(*gencodes, sep="\n")
         return 0
-    device = gencode_list.parse_device(args.device)
-    if image := choose(images, device, version_tuple(cuda) if cuda else ()):
+    runtime = vendors.runtime(vendor)
+    device = runtime.parse_device(args.device)
+    if image := runtime.image(gencodes, toolkit, device, None):
         print(image)
         return 0
-    print(f"none of {', '.join(map(str, images))} runs on {dotted(device)}", file=sys.stderr)
+    print(f"none of {', '.join(gencodes)} runs on {device}", file=sys.stderr)
     return 1
+
+
+def _read(text: str, toolkit: str | None) -> tuple[str, list[str], str]:
+    problems = []
+    for vendor in vendors.NAMES:
+        try:
+            return vendor, *vendors.commands(vendor).read_list(text, toolkit)
+        except InputError as error:
+            problems.append(str(error))
+    raise InputError("; ".join(problems))

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
+from os.path import basename
 from typing import Any
 
 from cubinet import budget, settings
 from cubinet.cli import listing, options
 from cubinet.core import keys
 from cubinet.core.errors import FormatError, NoCompilerError, StoreError
-from cubinet.core.gencodes import dotted
 from cubinet.core.manifest import Kernel
-from cubinet.jit import compiler, gencodes, resolve
+from cubinet.jit import gencodes, resolve
 from cubinet.jit.tools import Tools
-from cubinet.loader import driver, fit, params, selection
+from cubinet.loader import fit, params
 from cubinet.loader.address import Address
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.host import Host
@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> int:
     # Thousands of variants ask the same question.
     host = host._replace(version_of=cache(host.version_of))
     report: dict[str, Any] = {
-        "gpus": [{"name": gpu.name, "arch": dotted(gpu.arch)} for gpu in _gpus(host)],
+        "gpus": [{"name": name, "arch": device} for name, device in _gpus(host)],
+        "vendor": host.runtime.TITLE,
         "driver": ".".join(map(str, host.driver)) if host.driver else None,
         "toolkit": (toolkit := _toolkit(host)),
         "jit": _jit(),
@@ -61,20 +62,21 @@ def run(args: argparse.Namespace) -> int:
     return 1 if any("error" in library for library in report["libraries"]) else 0
 
 
-def _gpus(host: Host) -> list[driver.Gpu]:
-    stand_ins = [driver.Gpu("CUBINET_DEVICE_ARCH", arch) for arch in host.archs]
-    return stand_ins if host.stand_in else list(driver.gpus())
+def _gpus(host: Host) -> Sequence[tuple[str, str]]:
+    stand_ins = [("CUBINET_DEVICE_ARCH", device) for device in host.devices]
+    return stand_ins if host.stand_in else host.runtime.gpus()
 
 
 def _toolkit(host: Host) -> dict[str, str]:
+    """The vendor's compiler stands under its own name."""
     try:
         tools = Tools.find("", host)
-        version = compiler.version(tools)
+        version = tools.version()
     except NoCompilerError as error:
         return {"error": str(error)}
-    if tools.cuda.lock:
-        return {"version": version, "nvcc": "locked", "cxx": "the locked gcc"}
-    return {"version": version, "nvcc": f"{tools.cuda.root}/bin/nvcc", "cxx": tools.cxx}
+    compiler, root = tools.pipeline.COMPILER, tools.toolkit.root
+    where = f"{root}/{compiler}" if root else "locked"
+    return {"version": version, basename(compiler): where, "cxx": tools.cxx or "the locked gcc"}
 
 
 def _jit() -> dict[str, Any]:
@@ -138,14 +140,14 @@ def _variant(search: Search, toolkit: dict[str, str]) -> dict[str, Any]:
     compiled = resolve.stored(search, compiling=not settings.jit_disabled(), save=False)
     found = (
         next(chain(search.local(), compiled), None)
-        if request.kernel.binding or request.archs
+        if request.kernel.binding or request.devices
         else None
     )
     mirrors = [m for m in catalog.mirrors if Address.parse(m).is_local or not settings.offline()]
     unrunnable: list[str] = []
     if found:
         outcome, reason = "load", ""
-    elif not request.kernel.binding and not request.archs:
+    elif not request.kernel.binding and not request.devices:
         outcome, reason = "miss", "no GPU to choose a cubin for"
     elif mirrors and search.absent:
         provider, artifact = search.absent[0]
@@ -158,7 +160,7 @@ def _variant(search: Search, toolkit: dict[str, str]) -> dict[str, Any]:
     if outcome == "miss":
         found = next(search.last_resort(download=False), None)
     if found:
-        images = [fit.image(found.artifact, arch, search.host) for arch in request.archs]
+        images = [fit.image(found.artifact, device, search.host) for device in request.devices]
         why = f"runs {', '.join(map(str, images))}" if images else "no GPU, so any gencode will do"
         outcome, reason = "load", f"{found.origin} ({why})"
         unrunnable = _unrunnable(search, found.arch_srcs, found.artifact.cuda)
@@ -173,13 +175,13 @@ def _variant(search: Search, toolkit: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _unrunnable(search: Search, images: dict[str, list[str]], cuda: str) -> list[str]:
+def _unrunnable(search: Search, images: dict[str, list[str]], toolkit: str) -> list[str]:
     """A line for each source of the module that one of the GPUs cannot run."""
     return [
-        f"{source} on {dotted(arch)}: "
+        f"{source} on {device}: "
         + (f"it has only {', '.join(images[source])}" if source in images else "it is left out")
-        for arch in search.request.archs
-        for source in fit.unrunnable(search.request.kernel, images, cuda, arch, search.host)
+        for device in search.request.devices
+        for source in fit.unrunnable(search.request.kernel, images, toolkit, device, search.host)
     ]
 
 
@@ -188,13 +190,12 @@ def _without_artifact(search: Search, toolkit: dict[str, str]) -> tuple[str, str
         return "miss", f"{search.remedy()} {refusal.remedy}".strip(), []
     if not (problem := toolkit.get("error")):
         try:
-            Tools.for_search(search)
-            cuda = toolkit["version"]
-            chosen = gencodes.for_request(search.request, cuda, search.host)
-            targets = gencodes.targets_of(cuda, search.host)
-            images = selection.source_images(search.request.kernel, chosen, cuda, targets)
-            how = f"for {', '.join(map(str, chosen))} with CUDA {cuda}"
-            return "compile", how, _unrunnable(search, images, cuda)
+            version, request, runtime = toolkit["version"], search.request, search.host.runtime
+            able = Tools.for_search(search).able(version)
+            chosen = gencodes.for_request(request, able, search.host)
+            images = runtime.source_images(request.kernel, chosen, version)
+            how = f"for {', '.join(chosen)} with {runtime.TITLE} {version}"
+            return "compile", how, _unrunnable(search, images, version)
         except NoCompilerError as error:
             problem = str(error)
     return "miss", f"{search.remedy()} It cannot be compiled here. {problem}.", []
@@ -205,8 +206,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     usage = store.get("error") or f"{store['entries']} entries, {store['bytes'] / 1e6:.1f} MB"
     facts = {
         "GPUs": ", ".join("{name} ({arch})".format(**gpu) for gpu in report["gpus"]),
-        "driver": report["driver"] and f"supports CUDA {report['driver']}",
-        "toolkit": toolkit.get("error") or "CUDA {version} ({nvcc}), {cxx}".format(**toolkit),
+        "driver": report["driver"] and f"supports {report['vendor']} {report['driver']}",
+        "toolkit": toolkit.get("error") or "{} {} ({}), {}".format(report["vendor"], *toolkit.values()),
         "JIT": f"{jit['cpus']} CPUs, {jit['memory_bytes'] / 2**30:.1f} GiB"
         + ("" if jit["enabled"] else ", disabled by CUBINET_DISABLE_JIT"),
         "system": "{machine}, glibc {glibc}, Python {python}".format(**report),

@@ -6,9 +6,8 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
+from cubinet import vendors
 from cubinet.cli import options
-from cubinet.core import support
-from cubinet.core.gencodes import Gencode
 from cubinet.core.keys import Value
 from cubinet.core.manifest import Artifact, File, Kernel
 from cubinet.loader import params
@@ -60,8 +59,7 @@ def provider_lines(library: dict[str, Any]) -> Iterator[str]:
 
 
 def _gencodes(artifacts: list[Artifact]) -> list[str]:
-    names = {name for artifact in artifacts for name in artifact.gencodes}
-    return sorted(names, key=lambda name: Gencode.from_name(name).order)
+    return vendors.in_order({name for artifact in artifacts for name in artifact.gencodes})
 
 
 def _library(catalog: Catalog) -> dict[str, Any]:
@@ -74,7 +72,7 @@ def _library(catalog: Catalog) -> dict[str, Any]:
                 "name": kernel.kernel,
                 "binding": kernel.binding or "cubins",
                 "params": kernel.params,
-                "supports": support.listed(kernel.supports),
+                "supports": vendors.pipeline(kernel.vendor).listed(kernel.supports),
                 "variants": params.count(kernel),
                 "prebuilt": len(prebuilt(kernel, held)),
                 "gencodes": _gencodes(artifacts),

@@ -7,8 +7,9 @@ import re
 import sys
 from pathlib import Path
 
+from cubinet import vendors
 from cubinet.core.errors import InputError
-from cubinet.provision import package_locks, solve, starlark, toolchain_locks
+from cubinet.provision import compiler_locks, package_locks, solve, starlark
 from cubinet.provision.lockfile import Lock
 
 _EXAMPLES = (
@@ -18,7 +19,7 @@ _EXAMPLES = (
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kind", type=str.lower, choices=["cuda", "gcc", "pypi", "conda", "update"])
+    parser.add_argument("kind", type=str.lower, choices=[*vendors.NAMES, "gcc", "pypi", "conda", "update"])
     parser.add_argument(
         "specs", nargs="+", metavar="WHAT", help=f"a version, packages or locks, as in: {_EXAMPLES}"
     )
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     if not folder.is_relative_to(root):
         raise InputError(f"--folder must lie in {root}, where Bazel can read it")
     package = "/".join(folder.relative_to(root).parts)
-    lock = _toolchain if args.kind in ("cuda", "gcc") else _package
+    lock = _toolchain if args.kind in (*vendors.NAMES, "gcc") else _package
     files, lines, usage = lock(args, folder, package)
     if not any((folder / name).exists() for name in ("BUILD", "BUILD.bazel")):
         files["BUILD.bazel"] = ""
@@ -74,24 +75,24 @@ def _toolchain(args: argparse.Namespace, folder: Path, package: str) -> _Result:
     if args.name or args.requires:
         raise InputError("--name and --requires go with `pypi` and `conda` only")
     text = " ".join(args.specs).strip().lower()
-    if args.kind == "cuda":
-        match = re.fullmatch(r"(?:cuda-?|cu)?(\d\d)\.?(\d)", text, re.ASCII)
+    if args.kind == "gcc":
+        match = re.fullmatch(r"(?:gcc-?)?(\d\d?(?:\.\d)?)", text, re.ASCII)
+        version = match[1] if match else ""
     else:
-        match = re.fullmatch(r"(?:gcc-?)?(\d\d?)(?:\.(\d))?", text, re.ASCII)
-    if not match:
+        version = vendors.commands(args.kind).lock_version(text)
+    if not version:
         raise InputError(f"{text!r} is no version; write `cuda 13.1`, `gcc 14` or `gcc 14.3`")
-    version = ".".join(filter(None, match.groups()))
     names = [f"{cpu}{args.kind}-{version}.json" for cpu in ["", "aarch64-"][: 1 + args.aarch64]]
     _refuse_existing(args, folder, names)
-    if args.kind == "cuda":
-        locks = [toolchain_locks.cuda(version)]
-        locks += [toolchain_locks.cross_cuda(locks[0])] if args.aarch64 else []
-        flag = f"--cuda_version={version}"
-    else:
-        locks = [toolchain_locks.gcc(version, cpu) for cpu in ["x86_64", "aarch64"][: len(names)]]
+    if args.kind == "gcc":
+        cpus = ["x86_64", "aarch64"][: len(names)]
+        locks = [compiler_locks.gcc(version, cpu).dumps() for cpu in cpus]
         flag = f"--cuda_host_compiler=gcc-{version}"
+    else:
+        locks = vendors.commands(args.kind).lock(version, args.aarch64)
+        flag = f"--{args.kind}_version={version}"
     lines = [starlark.toolchain_lines(package, name) for name in names]
-    files = {name: lock.dumps() for name, lock in zip(names, locks, strict=True)}
+    files = dict(zip(names, locks, strict=True))
     return files, [starlark.use_extension("toolchains"), *lines], f"build with {flag}"
 
 

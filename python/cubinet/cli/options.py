@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from cubinet.core.errors import InputError
-from cubinet.core.gencode_list import parse_device
 from cubinet.loader import sites
 
 
@@ -35,8 +34,8 @@ def add_devices(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument("--device", action="append", default=[], metavar="ARCH", help=meaning)
 
 
-def devices(args: argparse.Namespace) -> list[int]:
-    return [parse_device(word) for word in re.findall(r"[^\s,;]+", " ".join(args.device))]
+def devices(args: argparse.Namespace) -> list[str]:
+    return re.findall(r"[^\s,;]+", " ".join(args.device))
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

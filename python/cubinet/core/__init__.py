@@ -1,1 +1,1 @@
-"""Gencodes, keys and file formats. Depends on nothing but the standard library."""
+"""Errors, keys and file formats. Depends on nothing but the standard library."""

@@ -61,7 +61,7 @@ class Kernel(NamedTuple):
     """The recipe's key. With a variant's parameters it gives the variant's key."""
     params: dict[str, list[keys.Value]]
     supports: list[str]
-    """The range of the targets that its sources can be compiled for; see `support`."""
+    """The range of the architectures that its sources can be compiled for."""
     memory_mb: int = 0
     """What one of its compiles needs, where the target says so."""
     exclude: Sequence[dict[str, keys.Value]] = ()
@@ -69,9 +69,10 @@ class Kernel(NamedTuple):
     aten: bool = False
     """Whether it uses torch's whole C++ API."""
     gencodes: dict[str, str] = {}  # noqa: RUF012
-    """The target that serves a target in its place. Empty leaves the architecture out."""
+    """The architecture that serves each in its place. An empty one leaves it out."""
     arch_srcs: dict[str, list[str]] = {}  # noqa: RUF012
     """The range of each source that is compiled for some gencodes only."""
+    vendor: str = "cuda"
 
     def check(self) -> None:
         check_path(self.kernel)
@@ -105,10 +106,11 @@ class Artifact(NamedTuple):
     binding: str = ""
     gencodes: list[str] = []  # noqa: RUF012
     cuda: str = ""
+    """The version of the toolkit that made it."""
     machine: str = ""
     glibc: str = ""
     python: str = ""
-    """`3.12` for a pybind11 module."""
+    """`3.12` for a module that serves one Python version."""
     requires: dict[str, str] = {}  # noqa: RUF012
     """The oldest usable version of each distribution, such as torch. `==` pins one."""
 
@@ -177,7 +179,7 @@ class Listing:
     def _record_fields(self, line: bytes) -> dict[str, Any]:
         fields = self._fields(line)
         if self.header["format"] == 1 and "supports" in fields:
-            # It had no intervals. To list the newest target of its day meant later GPUs too.
+            # It had no intervals. To list the newest architecture of its day meant later GPUs too.
             fields["supports"] += ["121+ptx"] * ("121" in fields["supports"])
             # Its rules let a negative figure pass.
             fields["memory_mb"] = max(0, fields.get("memory_mb", 0))

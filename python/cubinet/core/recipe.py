@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from cubinet.core import keys
 from cubinet.core.errors import FormatError
+from cubinet.core.languages import HOST_LANGUAGES, has_device_code
 
 FORMAT = 2
 
-# Part of every key. Raise it with any change to `cubinet.compile` that makes the same sources
+# Part of every key. Raise it with any change to the compile steps that makes the same sources
 # behave differently, or that changes how the loader enters a module.
 GLUE = 2
 
 
 @dataclass(frozen=True)
 class Unit:
-    """One source and how it is compiled. Paths are relative to the root of the mirror."""
+    """One source and how it is compiled. Paths are relative to the root of the sandbox."""
 
     owner: str
     """The target that compiles it, as `package:name`."""
     source: str
     supports: list[str]
-    """The owner's `archs`. Every list of targets here is a range, which `support` reads."""
+    """The owner's `archs`. Every list of architectures here is a range, which its vendor reads."""
     language: str = ""
     """As `-x` names it: `cu`, `c++`, `c`, `assembler` or `assembler-with-cpp`."""
     binding: str = ""
@@ -38,11 +39,11 @@ class Unit:
     host_copts: list[str] = field(default_factory=list)
     defines: list[str] = field(default_factory=list)
     gencode_copts: list[tuple[list[str], list[str]]] = field(default_factory=list)
-    """Pairs of targets and the further flags that their device passes get."""
+    """Pairs of a range and the further flags that their device passes get."""
     arch_defines: dict[str, list[str]] = field(default_factory=dict)
-    """Macros that every pass gets if the module is built for one of their targets."""
+    """Macros that every pass gets if the module is built for an architecture of their ranges."""
     only_for: list[str] = field(default_factory=list)
-    """If any, the unit is compiled for these targets alone, and without them left out."""
+    """If any, the unit is compiled for this range alone, and otherwise left out."""
     includes: list[str] = field(default_factory=list)
     system_includes: list[str] = field(default_factory=list)
     quote_includes: list[str] = field(default_factory=list)
@@ -58,12 +59,13 @@ class Unit:
     """Vendored trees, each with the `digest_value` of its `digest_tree`."""
 
     @property
-    def is_cuda(self) -> bool:
-        return self.language == "cu"
+    def is_host(self) -> bool:
+        """Whether the host compiler alone reads it."""
+        return self.language in HOST_LANGUAGES
 
     @property
     def has_device_code(self) -> bool:
-        return self.is_cuda and not self.host_only
+        return has_device_code(self.language, self.host_only)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Recipe:
     @property
     def key(self) -> str:
         """Covers neither the toolkit nor gencodes. `keys.variant_key` adds the parameters."""
-        fields = asdict(self)
+        fields = self._fields()
         glue = fields.pop("glue")
         unkeyed: dict[str, Any] = {"supports": []}
         if glue == 1:
@@ -101,7 +103,10 @@ class Recipe:
         return keys.digest_value([glue, _stated(fields)])
 
     def dumps(self) -> str:
-        return keys.canonical({"format": FORMAT, **asdict(self)})
+        return keys.canonical({"format": FORMAT, **self._fields()})
+
+    def _fields(self) -> dict[str, Any]:
+        return vars(self) | {"units": list(map(vars, self.units))}
 
     @classmethod
     def loads(cls, text: str | bytes) -> Recipe:

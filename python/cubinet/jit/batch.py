@@ -10,9 +10,9 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from pathlib import Path
 
+from cubinet import bindings
 from cubinet.core import keys
 from cubinet.core.errors import CompileError, CubinetError, NoCompilerError
-from cubinet.core.gencodes import Gencode
 from cubinet.core.manifest import Artifact
 from cubinet.jit import gencodes, ninja, results, sources
 from cubinet.jit.compiler import Compiler
@@ -34,7 +34,7 @@ Progress = Callable[[int, int], object]
 class Order:
     search: Search
     compiler: Compiler
-    gencodes: list[Gencode]
+    gencodes: list[str]
     last: Step
     file: str
     steps: dict[str, Step]
@@ -56,10 +56,10 @@ class Batch:
         if (kind := (kernel.binding, kernel.aten)) not in self._compilers:
             self._compilers[kind] = Compiler.ready(tools)
         compiler = self._compilers[kind]
-        chosen = gencodes.for_request(request, compiler.toolchain.version, search.host)
+        chosen = gencodes.for_request(request, compiler.toolkit, search.host)
         if kernel.recipe not in self._sources:
             folder = self._folder / kernel.recipe
-            laid_out = sources.lay_out(search.catalog, kernel, folder, self._digests)
+            laid_out = sources.lay_out(search, folder, self._digests)
             self._sources[kernel.recipe] = laid_out
         laid_out = self._sources[kernel.recipe]
         requires = dict(laid_out.recipe.requires)
@@ -67,7 +67,7 @@ class Batch:
             raise NoCompilerError(f"It {reason}")
         for part in tools.headers:
             requires |= part.facts.get("requires", {})
-        last, file = Graph(compiler, laid_out, request.params, chosen, str(self._folder)).final()
+        last, file = Graph(compiler, laid_out, request.params, str(self._folder)).final(chosen)
         self.orders.append(Order(search, compiler, chosen, last, file, last.closure(), requires))
 
     def run(self, progress: Progress | None) -> Generator[tuple[Search, Outcome], None, None]:
@@ -98,9 +98,9 @@ class Batch:
             )
         if log.isEnabledFor(logging.INFO) and (text := ninja.warnings(self._folder, order.steps)):
             log.info("cubinet: %s compiled with warnings:\n%s", search.request, text)
-        recipe = self._sources[search.request.kernel.recipe].recipe
+        laid_out = self._sources[search.request.kernel.recipe]
         files, paths = self._inputs[id(compiler)].of(
-            recipe, order.steps.values(), search.catalog.folder
+            laid_out, order.steps.values(), search.catalog.folder
         )
         for path in paths:
             if not os.path.exists(path) or self._start < os.stat(path).st_mtime_ns < time.time_ns():
@@ -112,7 +112,7 @@ class Batch:
 def _artifact(order: Order) -> Artifact:
     request, tools = order.search.request, order.compiler.tools
     binding = request.kernel.binding
-    suffix = "so" if binding else "ptx" if order.gencodes[0].ptx else "cubin"
+    suffix = "so" if binding else "ptx" if tools.pipeline.is_ptx(order.gencodes[0]) else "cubin"
     return Artifact(
         path=f"{os.path.basename(request.kernel.kernel)}.{suffix}",
         sha256=keys.digest_file(order.file),
@@ -121,10 +121,10 @@ def _artifact(order: Order) -> Artifact:
         kernel=request.kernel.kernel,
         params=request.params,
         binding=binding,
-        gencodes=list(map(str, order.gencodes)),
+        gencodes=order.gencodes,
         cuda=order.compiler.toolchain.version,
         machine=binding and platform.machine(),
         glibc=binding and tools.host.facts["glibc"],
-        python=order.search.host.python if binding == "pybind11" else "",
+        python=order.search.host.python if binding and bindings.get(binding).per_python else "",
         requires=order.requires,
     )

@@ -108,13 +108,13 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 def _lock_name(search: Search) -> str:
     request = search.request
-    return f"jit-{keys.digest_value([request.key, sorted(request.archs)])[:32]}"
+    return f"jit-{keys.digest_value([request.key, sorted(request.devices)])[:32]}"
 
 
 def _announcement(orders: list[Order]) -> str:
     search = orders[0].search
-    gencodes = dict.fromkeys(str(gencode) for order in orders for gencode in order.gencodes)
-    how = f"for {', '.join(gencodes)} with CUDA {orders[0].compiler.toolchain.version}"
+    gencodes = dict.fromkeys(gencode for order in orders for gencode in order.gencodes)
+    how = f"for {', '.join(gencodes)} with {search.host.runtime.TITLE} {orders[0].compiler.toolchain.version}"
     if len(orders) > 1:
         return f"compiling {len(orders)} variants {how}, which no wheel or earlier compile has"
     reasons = [str(entry) for entry in search.passed_over] or ["no provider wheel is installed"]

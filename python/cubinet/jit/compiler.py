@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -10,33 +9,17 @@ from dataclasses import asdict, dataclass
 from os.path import isabs, join, realpath
 from pathlib import Path
 
-from cubinet import settings
-from cubinet.compile.toolchain import Toolchain
-from cubinet.core.action import Arguments
-from cubinet.core.errors import InputError, NoCompilerError
-from cubinet.core.gencodes import toolkit_targets
+from cubinet import build, settings, vendors
+from cubinet.build.toolchain import Toolchain
+from cubinet.build.arguments import Fields
+from cubinet.graph.values import Toolkit
+from cubinet.core.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED, install
 from cubinet.jit.tools import PACKAGE, Tools, host_path
 from cubinet.store import entries
 
-_CORE = ("action.py", "folder.py", "gencodes.*", "keys.py", "recipe.py", "scanned.py", "support.py")
-# What the steps run or read, apart from the headers that the preprocessor reports.
-_DRIVER = [
-    *("compile/**/*.py", "compile/glue/*.cc", "jit/graph.py"),
-    # These decide what a record holds, so an older record may lack what they would note.
-    *(f"jit/{name}.py" for name in ("inputs", "lookups", "search_paths")),
-    *(f"core/{name}" for name in _CORE),
-]
-_TOOLKIT = [
-    f"{start}{path}"
-    for start in ("", "targets/*/")
-    for path in (
-        *(f"bin/{name}" for name in ("nvcc", "nvcc.profile", "cudafe++", "ptxas", "fatbinary")),
-        *("bin/nvlink", "bin/crt/link.stub", "lib*/libcudadevrt.a"),
-        *("nvvm/bin/cicc", "nvvm/libdevice/*", "lib*/libcudart_static.a"),
-        *("include/crt/host_runtime.h", "include/fatbinary_section.h"),
-    )
-]
+# All but the first decide what a record holds, so an older record may lack what they would note.
+_OWN = [f"jit/{name}.py" for name in ("graph", "inputs", "lookups", "search_paths")]
 _HOST_PROGRAMS = ("cc1", "cc1plus", "collect2", "lto1", "lto-wrapper", "as", "ld", "objcopy")
 _HOST_FILES = ("libstdc++.a", "libgcc.a", "crtbeginS.o", "specs", "liblto_plugin.so")
 
@@ -51,23 +34,28 @@ class Compiler:
     @classmethod
     def ready(cls, tools: Tools) -> Compiler:
         """Installs the locked parts, or asks the installed tools what they are."""
-        if tools.cuda.lock and entries.forbids_programs(parts := f"{settings.cache_dir()}/parts"):
+        if tools.toolkit.lock and entries.forbids_programs(parts := f"{settings.cache_dir()}/parts"):
             problem = entries.NOEXEC.format(parts)
             raise NoCompilerError(f"The locked toolchain cannot run, since {problem}")
         folders = {part.name: install(part) for part in tools.parts}
-        nvcc = f"{tools.cuda.mount}/bin/nvcc"
-        if tools.cuda.lock:
+        compiler = f"{tools.toolkit.mount}/{tools.pipeline.COMPILER}"
+        version, archs = tools.able(tools.version())
+        if tools.toolkit.lock:
             cxx, nm = (f"{tools.host.mount}/{tools.host.facts[tool]}" for tool in ("cxx", "nm"))
-            return cls(tools, Toolchain(nvcc, cxx, nm, tools.cuda.facts["version"]), folders)
+            return cls(tools, Toolchain(compiler, cxx, nm, version, [*archs]), folders)
         path = host_path(tools.cxx)
         if not (nm := shutil.which(_ask(tools.cxx, "-print-prog-name=nm", path), path=path) or ""):
             raise NoCompilerError(f"{tools.cxx} has no nm. Install binutils{OR_LOCKED}")
-        return cls(tools, Toolchain(nvcc, tools.cxx, nm, version(tools), path), folders)
+        return cls(tools, Toolchain(compiler, tools.cxx, nm, version, [*archs], path), folders)
 
-    def arguments(self, *, headers: bool = False) -> Arguments:
+    @property
+    def toolkit(self) -> Toolkit:
+        return Toolkit(self.toolchain.version, self.toolchain.archs)
+
+    def arguments(self, *, headers: bool = False) -> Fields:
         """What the steps need to know. With `headers`, of the binding too."""
         tools = self.tools
-        parts = [tools.cuda, *([tools.host] if tools.host.lock else [])]
+        parts = [tools.toolkit, *([tools.host] if tools.host.lock else [])]
         sdk = tools.headers if headers else ()
         return {
             "toolchain": asdict(self.toolchain),
@@ -81,10 +69,11 @@ class Compiler:
 
     def own_files(self) -> list[str]:
         """The names of the files that every compile depends on."""
-        names = list(_glob("cubinet", PACKAGE, _DRIVER))
-        if self.tools.cuda.lock:
+        names = list(_glob("cubinet", PACKAGE, build.FILES + _OWN))
+        if self.tools.toolkit.lock:
             return names
-        names += ["cxx", *_glob("cuda", self.tools.cuda.root, _TOOLKIT)]
+        vendor, root = self.tools.toolkit[:2]
+        names += ["cxx", *_glob(vendor, root, vendors.toolkits(vendor).FILES)]
         cxx, path = self.toolchain.cxx, self.toolchain.host_path
         for program in _HOST_PROGRAMS:
             if isabs(found := _ask(cxx, f"-print-prog-name={program}", path)):
@@ -104,20 +93,6 @@ class Compiler:
                 yield f"{mounts[mount].name}/{path.removeprefix(mount)}"
             elif isabs(path) and not path.startswith(shipped):
                 yield self.tools.name_of(path)
-
-
-def version(tools: Tools) -> str:
-    """The toolkit's, as `13.0`."""
-    if tools.cuda.lock:
-        return str(tools.cuda.facts["version"])
-    nvcc = join(tools.cuda.root, "bin", "nvcc")
-    if not (release := re.search(r"release (\d+\.\d+)", _ask(nvcc, "--version", ""))):
-        raise NoCompilerError(f"{nvcc} does not tell its version. Repair it{OR_LOCKED}")
-    try:
-        toolkit_targets(release[1])
-    except InputError as error:
-        raise NoCompilerError(f"{nvcc}: {error}{OR_LOCKED}") from None
-    return release[1]
 
 
 def _glob(part: str, root: str, patterns: list[str]) -> Iterator[str]:

@@ -5,52 +5,37 @@ from __future__ import annotations
 import os
 from importlib.util import find_spec
 
+from cubinet.bindings import Binding, Headers
 from cubinet.core.errors import NoCompilerError
 from cubinet.jit.part import OR_LOCKED, Part, locked
 from cubinet.loader.host import Host
 
 
-def locked_parts(binding: str, host: Host, aten: bool = False) -> tuple[Part, ...]:
-    """The headers that a Bazel build uses. Those of ATen can only be the installed torch's."""
-    if aten:
-        rest = locked_parts(binding, host) if binding == "pybind11" else ()
-        return _aten(host), locked("libstdcxx", "libstdcxx"), *rest
-    if binding == "pybind11":
-        return locked("cpython", f"cpython-{host.python}"), locked("pybind11", "pybind11")
-    return (locked(binding, binding),) if binding in ("torch", "tvm_ffi") else ()
+def locked_parts(binding: Binding, host: Host) -> tuple[Part, ...]:
+    """The headers that a Bazel build uses, as far as locks have them."""
+    own = (locked(h.part, h.part) if h.locked else _installed(h, host) for h in binding.headers)
+    return *([locked("cpython", f"cpython-{host.python}")] if binding.per_python else []), *own
 
 
-def installed_parts(binding: str, host: Host, aten: bool = False) -> tuple[Part, ...]:
+def installed_parts(binding: Binding, host: Host) -> tuple[Part, ...]:
     """The headers of the packages that this process would import."""
-    if aten:
-        return _aten(host), *(installed_parts(binding, host) if binding == "pybind11" else ())
-    if binding == "torch":
-        # The steps compile for the stable ABI of 2.10, whichever torch has the headers.
-        root = _package(["torch"], "torch/csrc/stable/version.h", "torch>=2.10")
-        return (Part("torch", root, {"includes": ["."], "requires": {"torch": "2.10"}}),)
-    if binding == "tvm_ffi":
-        root = _package(["tvm_ffi"], "tvm/ffi/c_api.h", "apache-tvm-ffi")
-        requires = {"apache-tvm-ffi": host.version_of("apache-tvm-ffi") or "0"}
-        return (Part("tvm_ffi", root, {"includes": ["."], "requires": requires}),)
-    if binding == "pybind11":
-        root = _package(["pybind11", "torch"], "pybind11/pybind11.h", "pybind11")
-        return _python(host), Part("pybind11", root, {"includes": ["."]})
-    return ()
+    own = [_installed(headers, host) for headers in binding.headers if headers.packages]
+    return *([_python(host)] if binding.per_python else []), *own
 
 
-def _aten(host: Host) -> Part:
-    root = _package(["torch"], "ATen/ATen.h", "torch")
-    requires = {"torch": f"=={host.version_of('torch')}"}
-    return Part("aten", root, {"includes": [".", "torch/csrc/api/include"], "requires": requires})
-
-
-def _package(names: list[str], header: str, requirement: str) -> str:
-    for spec in filter(None, map(find_spec, names)):
+def _installed(headers: Headers, host: Host) -> Part:
+    for spec in filter(None, map(find_spec, headers.packages)):
         for folder in spec.submodule_search_locations or ():
-            if os.path.exists(os.path.join(folder, "include", header)):
-                return os.path.realpath(os.path.join(folder, "include"))
+            if os.path.exists(os.path.join(folder, "include", headers.header)):
+                requires = {
+                    name: text.format(host.version_of(name) or "0") if "{}" in text else text
+                    for name, text in headers.requires.items()
+                }
+                facts = {"includes": list(headers.includes), "requires": requires}
+                return Part(headers.part, os.path.realpath(os.path.join(folder, "include")), facts)
     raise NoCompilerError(
-        f"No installed package has <{header}>. Run `pip install '{requirement}'`{OR_LOCKED}"
+        f"No installed package has <{headers.header}>. Run `pip install '{headers.requirement}'`"
+        + OR_LOCKED
     )
 
 

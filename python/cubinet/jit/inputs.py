@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 from os.path import isabs, join
 
-from cubinet.compile import reads
+from cubinet.build import reads
 from cubinet.core import keys
 from cubinet.core.recipe import Recipe
 from cubinet.jit import folders, search_paths
 from cubinet.jit.compiler import Compiler
 from cubinet.jit.graph import Step
+from cubinet.jit.sources import Sources
 from cubinet.jit.lookups import Lookups, Watched
 from cubinet.store.digests import Digests
 
@@ -32,17 +32,18 @@ class Inputs:
         self._library_folders = cache(lambda flags: search_paths.libraries(compiler, flags))
 
     def of(
-        self, recipe: Recipe, steps: Iterable[Step], library: str
+        self, sources: Sources, steps: Iterable[Step], library: str
     ) -> tuple[dict[str, str], list[str]]:
         """Also gives the paths of the files that must be older than the compile."""
-        compiler = self._compiler
+        compiler, recipe = self._compiler, sources.recipe
         compiled: set[str] = set()
         linked: set[str] = set()
-        fixed: set[str] = set()
+        # All of the library's own, since links and `..` give one file many paths.
+        fixed = set(sources.files)
         for step in steps:
             if "reads" in step.arguments:
-                paths = reads.parse(step["reads"])
-                is_link = step["step"] == "link"
+                paths = reads.parse(step.arguments["reads"])
+                is_link = step.arguments["step"] == compiler.tools.pipeline.LINK.step
                 (linked if is_link else compiled).update(compiler.read_files(paths, library))
                 fixed.update(() if is_link else _fixed(step, paths))
         # The variants of a kernel mostly read the same files.
@@ -78,13 +79,10 @@ class Inputs:
 
 
 def _fixed(step: Step, paths: list[str]) -> Iterator[str]:
-    """Where the files lie that a step may have read in its mirror, which is gone by now."""
+    """Where the files lie that a step may have read in its sandbox, which is gone by now."""
     yield from filter(isabs, paths)
     for at, folder in step.arguments["mounts"].items():
         yield from (folder + path[len(at) :] for path in paths if path.startswith(f"{at}/"))
-    # All of the library's own, since links and `..` give one file many paths.
-    for folder, _, names in os.walk(step.arguments.get("tree", "")):
-        yield from (join(folder, name) for name in names)
 
 
 def _flags(recipe: Recipe) -> tuple[str, ...]:

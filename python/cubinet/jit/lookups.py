@@ -15,7 +15,7 @@ from functools import cache
 from os.path import basename, dirname, isabs, join, normpath
 from pathlib import Path
 
-from cubinet.compile import includes, macros
+from cubinet.build.scan import includes, macros
 
 # Each `NAME` or `NAME=VALUE` that a flag may define, in any spelling.
 _DEFINE = re.compile(r"(?:^(?!-)|-D\s*|define-macro[= ]|,(?!-))(\w+(?:\([^)]*\))?)(?=(=)?(.*))")

@@ -17,7 +17,7 @@ from pathlib import Path
 import ninja
 
 from cubinet import budget, settings
-from cubinet.compile import diagnostics
+from cubinet.build import diagnostics
 from cubinet.core.errors import NoCompilerError
 from cubinet.jit.graph import Step
 from cubinet.jit.tools import PACKAGE
@@ -37,7 +37,7 @@ def run(
     room = {"leases": Store().leases, "cpus": cpus, "gibibytes": gibibytes}
     for name, step in steps.items():
         need = min(math.ceil(memory_mb[name] / 1024) or 1, gibibytes)
-        (folder / f"{name}.json").write_text(json.dumps(step.arguments | room | {"need": need}))
+        (folder / f"{name}.json").write_text(json.dumps([room | {"need": need}, step.arguments]))
     _write(folder / "build.ninja", steps)
     # Only cubinet goes on the path: site-packages there would come before the standard library.
     (folder / "cubinet").symlink_to(PACKAGE)
@@ -64,9 +64,8 @@ def warnings(folder: Path, steps: Mapping[str, Step]) -> str:
     """What the compilers said in steps that succeeded."""
     logs: dict[str, str] = {}
     for step in steps.values():
-        what = step.arguments.get("gencode", step["step"])
         for path in filter(Path.exists, (folder / f"{step.name}.{x}" for x in ("log", "said"))):
-            logs[what] = logs.get(what, "") + path.read_text("utf-8")
+            logs[step.title] = logs.get(step.title, "") + path.read_text("utf-8")
     return diagnostics.merge(logs)
 
 
@@ -74,7 +73,7 @@ def _write(path: Path, steps: Mapping[str, Step]) -> None:
     python = ninja.escape(shlex.join(_PYTHON))
     with path.open("w", errors="surrogateescape") as file:
         writer = ninja.Writer(file, width=1 << 16)  # type: ignore[arg-type]
-        command = f"{python} cubinet.jit.step @$out.json >$out.said 2>&1 && : >$out"
+        command = f"{python} cubinet.jit.step $out.json >$out.said 2>&1 && : >$out"
         writer.rule("step", command, description="$out")
         for name, step in steps.items():
             writer.build([name], "step", [need.name for need in step.needs])

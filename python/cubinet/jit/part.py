@@ -4,12 +4,25 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from cubinet import settings
-from cubinet.core.errors import NoCompilerError
+from cubinet.core.errors import CubinetError, InputError, NoCompilerError
 
 OR_LOCKED = ", or set CUBINET_JIT_TOOLKIT=locked to download a pinned toolchain"
+
+
+@contextmanager
+def or_locked() -> Iterator[None]:
+    """Adds that remedy to what is wrong with an installed toolkit."""
+    try:
+        yield
+    except InputError:
+        raise
+    except CubinetError as error:
+        raise NoCompilerError(f"{error}{OR_LOCKED}") from None
 
 
 class Part(NamedTuple):
@@ -28,11 +41,10 @@ class Part(NamedTuple):
 
 
 def locked(name: str, lock_name: str) -> Part:
-    from cubinet.provision.lockfile import LOCKS, Lock
+    from cubinet.provision.lockfile import Lock, builtin_locks
 
-    path = LOCKS / f"{lock_name}.json"
-    if not path.exists():
-        others = ", ".join(sorted(other.stem for other in LOCKS.glob(f"{name}-*.json")))
+    if not (path := builtin_locks().get(lock_name)):
+        others = ", ".join(other for other in builtin_locks() if other.startswith(f"{name}-"))
         raise NoCompilerError(
             f"cubinet has no lock {lock_name}, only {others}. Change or unset CUBINET_JIT_TOOLKIT"
         )

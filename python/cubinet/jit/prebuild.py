@@ -10,7 +10,7 @@ from cubinet.core.errors import CubinetError, InputError
 from cubinet.core.keys import Value
 from cubinet.core.manifest import Kernel
 from cubinet.jit import resolve
-from cubinet.loader import fit, params, selection
+from cubinet.loader import fit, params
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.host import Host
 from cubinet.loader.search import Search
@@ -73,7 +73,7 @@ def select(
 
 def prebuild(variants: Iterable[Variant], host: Host) -> Prebuilt:
     """Leaves each variant ready to load on each of the host's GPUs. Loads none."""
-    if not host.archs:
+    if not host.devices:
         raise InputError(
             "no GPU is visible to compile for; name one, as in `cubinet prebuild --device 9.0` or "
             "CUBINET_DEVICE_ARCH=9.0"
@@ -96,12 +96,13 @@ def _choices(given: object) -> Iterable[object]:
 
 def _searches(variants: Iterable[Variant], host: Host, unsupported: list[str]) -> Iterator[Search]:
     seen = set()
-    for (catalog, kernel, values), arch in itertools.product(variants, host.archs):
-        current = host._replace(archs=tuple(dict.fromkeys([arch, *host.archs])), stand_in=True)
+    for (catalog, kernel, values), device in itertools.product(variants, host.devices):
+        devices = tuple(dict.fromkeys([device, *host.devices]))
+        current = host._replace(devices=devices, stand_in=True)
         request = fit.Request.of(kernel, values, current)
-        if (identity := (request.key, frozenset(request.archs))) not in seen:
+        if (identity := (request.key, frozenset(request.devices))) not in seen:
             seen.add(identity)
-            if selection.supports(kernel, arch):
+            if not host.runtime.unsupported(kernel, device):
                 yield Search(catalog, request, current)
             else:
                 unsupported.append(str(request))

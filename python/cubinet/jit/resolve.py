@@ -14,10 +14,9 @@ from cubinet.core.errors import (
     NoCompilerError,
     StoreError,
 )
-from cubinet.core.gencodes import Gencode, toolkit_targets
 from cubinet.jit import results
 from cubinet.jit.tools import Tools
-from cubinet.loader import fit, selection
+from cubinet.loader import fit
 from cubinet.loader.search import Found, Search
 from cubinet.store.digests import Digests
 from cubinet.store.entries import Store
@@ -31,7 +30,7 @@ class Refusal(NamedTuple):
 def stored(search: Search, *, compiling: bool, save: bool = True) -> Iterator[Found]:
     """What was compiled before. Where nothing can be compiled, any toolchain's result will do."""
     tools = None
-    if compiling and search.request.archs:
+    if compiling and search.request.devices:
         with suppress(NoCompilerError):
             tools = Tools.for_search(search)
     try:
@@ -39,7 +38,8 @@ def stored(search: Search, *, compiling: bool, save: bool = True) -> Iterator[Fo
         for found in results.find(search, tools, digests):
             if save:
                 digests.save()
-            images = _source_images(search, found)
+            built = found.artifact.gencodes, found.artifact.cuda
+            images = search.host.runtime.source_images(search.request.kernel, *built)
             lacking = fit.lacking(search.request, images, found.artifact.cuda, search.host)
             if reason := fit.withdrawal(found.artifact, search.request, search.host, {}):
                 search.pass_over(found.origin, reason)
@@ -54,10 +54,10 @@ def stored(search: Search, *, compiling: bool, save: bool = True) -> Iterator[Fo
 def refusal(search: Search) -> Refusal | None:
     """Why a miss is not to be compiled."""
     request = search.request
-    if not request.archs:
+    if not request.devices:
         remedy = "No GPU is visible to compile for; CUBINET_DEVICE_ARCH=9.0 would name one."
         return Refusal(NoArtifactError, remedy)
-    if not selection.supports(request.kernel, request.archs[0]):
+    if search.host.runtime.unsupported(request.kernel, request.devices[0]):
         return Refusal(NoArtifactError, "")
     if settings.jit_disabled():
         remedy = "CUBINET_DISABLE_JIT forbids a compile; unset it, or run `cubinet prebuild` first."
@@ -100,10 +100,3 @@ def _has_compiler(search: Search) -> bool:
     with suppress(NoCompilerError):
         return not refusal(search) and bool(Tools.for_search(search))
     return False
-
-
-def _source_images(search: Search, found: Found) -> dict[str, list[str]]:
-    kernel, cuda = search.request.kernel, found.artifact.cuda
-    gencodes = list(map(Gencode.from_name, found.artifact.gencodes))
-    targets = [*toolkit_targets(cuda), *(gencode.target for gencode in gencodes)]
-    return selection.source_images(kernel, gencodes, cuda, targets)

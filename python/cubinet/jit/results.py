@@ -41,12 +41,12 @@ def find(search: Search, tools: Tools | None, digests: Digests) -> Iterator[Foun
     store, request, host = Store(), search.request, search.host
     records = sorted(
         _records(store, search),
-        key=lambda item: fit.merit(item[1].artifact, request.archs, host),
+        key=lambda item: fit.merit(item[1].artifact, request.devices, host),
         reverse=True,
     )
     for name, record in records:
         artifact = record.artifact
-        reason = fit.objection(artifact, request.archs, host)
+        reason = fit.objection(artifact, request.devices, host)
         if reason := reason or (tools and _difference(record, tools, digests, search)):
             search.pass_over(_origin(name), reason)
         elif store.find(name, partial(_intact, artifact)):
@@ -104,8 +104,8 @@ def _difference(record: Record, tools: Tools, digests: Digests, search: Search) 
         elif digests.of(path) != digest:
             return f"was compiled with another {path or name}"
     with suppress(NoCompilerError):
-        for gencode in gencodes.for_request(search.request, artifact.cuda, search.host):
-            if str(gencode) not in artifact.gencodes:
+        for gencode in gencodes.for_request(search.request, tools.able(artifact.cuda), search.host):
+            if gencode not in artifact.gencodes:
                 return f"holds {', '.join(artifact.gencodes)}, and {gencode} suits this GPU better"
     return None
 

@@ -8,16 +8,14 @@ from collections.abc import Iterable
 from glob import escape, glob
 from os.path import isfile, realpath
 
+from cubinet import vendors
 from cubinet.jit.compiler import Compiler, ask
-
-_TOOLKIT_HEADERS = ("include", "include/cccl")
-_TOOLKIT_LIBRARIES = ("lib", "lib/stubs", "lib64", "lib64/stubs")
 
 
 def headers(compiler: Compiler, flags: Iterable[str]) -> set[str]:
     """Those that are missing too, and none of a locked part."""
     tools = compiler.tools
-    folders = _of_toolkit(compiler, _TOOLKIT_HEADERS)
+    folders = _of_toolkit(compiler, vendors.toolkits(tools.toolkit.name).HEADER_FOLDERS)
     for part in tools.headers:
         folders += [f"{part.root}/{at}" for at in part.facts["includes"] if not part.lock]
     if not tools.host.lock:
@@ -30,7 +28,7 @@ def headers(compiler: Compiler, flags: Iterable[str]) -> set[str]:
 
 def libraries(compiler: Compiler, flags: Iterable[str]) -> set[str]:
     """Those that are missing too, and none of a locked part."""
-    folders = _of_toolkit(compiler, _TOOLKIT_LIBRARIES)
+    folders = _of_toolkit(compiler, vendors.toolkits(compiler.tools.toolkit.name).LIBRARY_FOLDERS)
     if not compiler.tools.host.lock:
         answer = _ask_gcc(compiler, flags, "-print-search-dirs")
         for line in re.findall(r"^libraries: =?(.*)$", answer, re.MULTILINE):
@@ -44,7 +42,7 @@ def libraries(compiler: Compiler, flags: Iterable[str]) -> set[str]:
 
 
 def _of_toolkit(compiler: Compiler, folders: Iterable[str]) -> list[str]:
-    if not (root := compiler.tools.cuda.root):
+    if not (root := compiler.tools.toolkit.root):
         return []
     starts = [root, *glob(f"{escape(root)}/targets/*")]
     return [f"{start}/{folder}" for start in starts for folder in folders]

@@ -8,25 +8,24 @@ from pathlib import Path
 
 from cubinet.core import manifest
 from cubinet.core.errors import EntryError, NoCompilerError
+from cubinet.loader.host import Host
 
 _RTLD_DI_LINKMAP = 2
 
 
-def link(soname: str, folder: Path) -> str:
+def link(soname: str, folder: Path, host: Host) -> str:
     """Gives the library its soname in `folder`, since the link step takes that from the path."""
     manifest.check_path(soname)
-    (folder / soname).symlink_to(os.path.abspath(_path(soname)))
+    (folder / soname).symlink_to(os.path.abspath(_path(soname, host)))
     return str(folder / soname)
 
 
-def _path(soname: str) -> str:
+def _path(soname: str, host: Host) -> str:
     try:
         handle = ctypes.c_void_p(ctypes.CDLL(soname)._handle)
     except OSError:
-        from cubinet.loader import nvidia
-
         try:
-            return nvidia.load(soname)
+            return host.runtime.load_library(soname)
         except EntryError as error:
             raise NoCompilerError(f"It {error}") from None
     # A link map starts with the library's address and its path.

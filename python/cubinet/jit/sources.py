@@ -7,13 +7,14 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cubinet.core import manifest, scanned
+from cubinet.build.scanned import Layout, Scanned, content
+from cubinet.core import manifest
 from cubinet.core.errors import FormatError
-from cubinet.core.manifest import Kernel
 from cubinet.core.recipe import Recipe, Unit
 from cubinet.jit import shared
 from cubinet.loader import files, inventory
 from cubinet.loader.catalog import Catalog
+from cubinet.loader.search import Search
 from cubinet.store.digests import Digests
 
 
@@ -21,8 +22,10 @@ from cubinet.store.digests import Digests
 class Sources:
     recipe: Recipe
     recipe_file: str
-    trees: list[str]
-    """For each unit, the folder with its source and the first-party headers that it reaches."""
+    scanned: list[str]
+    """For each unit, the file with its source and the first-party headers that it reaches."""
+    files: set[str]
+    """Where all of those are installed."""
     mounts: list[dict[str, str]]
     """For each unit, its vendored trees."""
     embeds: dict[str, str]
@@ -31,19 +34,22 @@ class Sources:
     """The installed files of the recipe's shared libraries."""
 
 
-def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) -> Sources:
+def lay_out(search: Search, folder: Path, digests: Digests) -> Sources:
     """Fills `folder`, and checks that what will be compiled has the key that was asked for."""
+    catalog, kernel = search.catalog, search.request.kernel
     path = Path(catalog.folder, manifest.RECIPES, f"{kernel.kernel}.json")
     try:
         shipped = Recipe.loads(path.read_bytes())
     except OSError as error:
         raise FormatError(f"cannot read {path} ({error.strerror}); reinstall its wheel") from None
-    units, trees, mounts = [], [], []
+    folder.mkdir()
+    units, scanned, mounts, installed = [], [], [], set[str]()
     for number, unit in enumerate(shipped.units):
-        trees.append(str(folder / str(number)))
+        scanned.append(str(folder / f"{number}.scanned"))
         mounts.append({at: str(folder / "trees" / at) for at in unit.trees})
-        _copy(catalog, unit, trees[-1])
-        units.append(replace(unit, **scanned.Layout.read(trees[-1]).unit_fields()))
+        layout = _layout(catalog, unit, installed)
+        Scanned(layout, layout).write(scanned[-1])
+        units.append(replace(unit, **layout.unit_fields()))
     recipe = replace(shipped, units=units)
     if recipe.key != kernel.recipe:
         raise FormatError(
@@ -60,18 +66,21 @@ def lay_out(catalog: Catalog, kernel: Kernel, folder: Path, digests: Digests) ->
         {name: str(files.locate(name, digest, [catalog])) for name, digest in pairs}
         for pairs in (recipe.embeds.items(), recipe.archives)
     )
-    libraries = [shared.link(soname, folder) for soname in recipe.libraries]
-    return Sources(recipe, str(folder / "recipe.json"), trees, mounts, embeds, archives, libraries)
+    libraries = [shared.link(soname, folder, search.host) for soname in recipe.libraries]
+    recipe_file = str(folder / "recipe.json")
+    return Sources(recipe, recipe_file, scanned, installed, mounts, embeds, archives, libraries)
 
 
-def _copy(catalog: Catalog, unit: Unit, tree: str) -> None:
+def _layout(catalog: Catalog, unit: Unit, installed: set[str]) -> Layout:
     for path in [*unit.files, *unit.folders, *unit.links, *filter(None, unit.links.values())]:
         manifest.check_path(path)
-    layout = scanned.Layout({}, set(unit.folders), unit.links)
+    layout = Layout({}, set(unit.folders), unit.links)
     for name, digest in unit.files.items():
         manifest.check_digest(digest)
-        layout.files[name] = str(files.locate(name, digest, [catalog]))
-    layout.write(tree)
+        file = files.locate(name, digest, [catalog])
+        layout.files[name] = content(file.read_bytes())
+        installed.add(str(file))
+    return layout
 
 
 def _vendored(catalog: Catalog, mount: str, digest: str, digests: Digests) -> str:

@@ -1,39 +1,49 @@
-"""Runs one compile step, once the machine has room for it.
+"""`python -m cubinet.jit.step FILE` runs one step, once the machine has room for it.
 
-Arguments: the step's own, `step` (its module), `leases` (the store's file), `cpus`, `gibibytes`
-(all that compiles may use) and `need` (of those). Room is a lock for each CPU and each GiB, so
-workers that compile different variants share one budget, and a killed step frees its share.
+Room is a lock for each CPU and each GiB, so processes that compile different variants share one
+budget, and a killed step frees its share.
 """
 
 from __future__ import annotations
 
+import json
 import os
+import sys
 import time
 from contextlib import ExitStack
-from importlib import import_module
+from typing import NamedTuple
 
-from cubinet.core import action
+from cubinet.build import runner
 from cubinet.store import leases
 
 
-def run(arguments: action.Arguments) -> None:
-    step = import_module(f"cubinet.compile.steps.{arguments['step']}")
+class Room(NamedTuple):
+    leases: str
+    """The store's file."""
+    cpus: int
+    gibibytes: int
+    """All that compiles may use."""
+    need: int
+    """The GiB for this step."""
+
+
+def main(path: str) -> int:
+    with open(path, "rb") as file:
+        fields, arguments = json.load(file)
+    room = Room(**fields)
     while True:
         with ExitStack() as held:
-            if _take(held, arguments, "cpus", 1) and _take(
-                held, arguments, "gibibytes", arguments["need"]
-            ):
-                step.run(arguments)
-                return
+            if _take(held, room, "cpus", 1) and _take(held, room, "gibibytes", room.need):
+                return runner.execute(arguments)
         # Steps that each hold part of what they need must not all try again together.
         time.sleep(0.02 + os.urandom(1)[0] / 8000)
 
 
-def _take(held: ExitStack, arguments: action.Arguments, resource: str, count: int) -> bool:
-    for number in range(arguments[resource]):
+def _take(held: ExitStack, room: Room, resource: str, count: int) -> bool:
+    for number in range(getattr(room, resource)):
         name = f"{os.uname().nodename} {resource} {number}"
         with ExitStack() as one:
-            if one.enter_context(leases.vacancy(arguments["leases"], name)):
+            if one.enter_context(leases.vacancy(room.leases, name)):
                 held.push(one.pop_all())
                 count -= 1
         if not count:
@@ -42,4 +52,4 @@ def _take(held: ExitStack, arguments: action.Arguments, resource: str, count: in
 
 
 if __name__ == "__main__":
-    action.main(run)
+    sys.exit(main(sys.argv[1]))

@@ -1,18 +1,21 @@
-"""Finds the toolkit, the host compiler and the binding's headers, without running any."""
+"""Finds the toolkit, the host compiler and the binding's headers, and names their files."""
 
 from __future__ import annotations
 
 import os
 import shutil
-import sys
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cubinet import settings
+from cubinet import bindings, settings, vendors
+from cubinet.graph.values import Toolkit
 from cubinet.core.errors import NoCompilerError
 from cubinet.jit import headers
-from cubinet.jit.part import OR_LOCKED, Part, locked
+from cubinet.jit.part import OR_LOCKED, Part, locked, or_locked
 from cubinet.loader.host import Host
 from cubinet.loader.search import Search
+
+if TYPE_CHECKING:
+    from cubinet.vendors.interface import Pipeline
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 
@@ -20,9 +23,10 @@ _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
 
 
 class Tools(NamedTuple):
-    """A file that a compile reads has a name that holds no installation's path: `cuda/bin/nvcc`."""
+    """A file that a compile reads has a name that holds no installation's path: `host/bin/ld`."""
 
-    cuda: Part
+    toolkit: Part
+    """It is named after its vendor."""
     host: Part
     cxx: str
     """The installed host compiler. Empty for the locked one."""
@@ -30,27 +34,50 @@ class Tools(NamedTuple):
 
     @classmethod
     def find(cls, binding: str, host: Host, aten: bool = False) -> Tools:
-        if version := settings.jit_toolkit():
-            if version == "locked":
-                version = "12.8" if host.driver and host.driver < (13, 0) else "13.0"
-            cuda, gcc = locked("cuda", f"cuda-{version}"), locked("host", "gcc-13")
+        vendor, toolkits = host.vendor, vendors.toolkits(host.vendor)
+        if binding not in ("", *bindings.NAMES):
+            raise NoCompilerError(f"It has the unknown binding {binding!r}. Upgrade cubinet")
+        own = bindings.get(binding, aten) if binding else None
+        if choice := settings.jit_toolkit():
+            version = toolkits.locked_version(choice, host.driver)
+            toolkit, gcc = locked(vendor, f"{vendor}-{version}"), locked("host", "gcc-13")
             if gcc.facts["machine"] != host.machine:
-                raise NoCompilerError(f"No toolchain is locked for {host.machine}; install CUDA")
-            return cls(cuda, gcc, "", headers.locked_parts(binding, host, aten))
-        root = _toolkit()
-        cxx = _compiler(root)
+                raise NoCompilerError(
+                    f"No toolchain is locked for {host.machine}; install {host.runtime.TITLE}"
+                )
+            return cls(toolkit, gcc, "", headers.locked_parts(own, host) if own else ())
+        with or_locked():
+            toolkit = Part(vendor, toolkits.find(), {})
+        cxx = _compiler(toolkit.root)
         prefix = os.path.dirname(os.path.dirname(os.path.realpath(cxx)))
-        cuda, gcc = Part("cuda", root, {}), Part("host", prefix, {"glibc": host.glibc})
-        return cls(cuda, gcc, cxx, headers.installed_parts(binding, host, aten))
+        gcc = Part("host", prefix, {"glibc": host.glibc})
+        return cls(toolkit, gcc, cxx, headers.installed_parts(own, host) if own else ())
 
     @classmethod
     def for_search(cls, search: Search) -> Tools:
         kernel = search.request.kernel
         return cls.find(kernel.binding, search.host, kernel.aten)
 
+    def version(self) -> str:
+        """The toolkit's. An installed one is run to tell it."""
+        if self.toolkit.lock:
+            return str(self.toolkit.facts["version"])
+        with or_locked():
+            return vendors.toolkits(self.toolkit.name).version(self.toolkit.root)
+
+    def able(self, version: str) -> Toolkit:
+        """What the toolkit, whose version is given, compiles for."""
+        archs = vendors.toolkits(self.toolkit.name).archs
+        with or_locked():
+            return Toolkit(version, archs(version, self.toolkit.root))
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return vendors.pipeline(self.toolkit.name)
+
     @property
     def parts(self) -> tuple[Part, ...]:
-        return self.host, self.cuda, *self.headers
+        return self.host, self.toolkit, *self.headers
 
     @property
     def locks(self) -> dict[str, str]:
@@ -64,7 +91,7 @@ class Tools(NamedTuple):
     def name_of(self, path: str) -> str:
         """A file's name. One that lies in no part, such as a system header, keeps its path."""
         inside = [(root, at) for at, root in self.roots.items() if path.startswith(f"{root}/")]
-        # A conda prefix is both `host` and `cuda`, and its toolkit is the likelier to be swapped.
+        # A conda prefix has both compilers, and its toolkit is the likelier to be swapped.
         root, at = max(reversed(inside), key=lambda pair: len(pair[0]), default=("", ""))
         return at + path.removeprefix(root)
 
@@ -86,21 +113,6 @@ class Tools(NamedTuple):
 def host_path(cxx: str) -> str:
     """The PATH on which an installed host compiler finds its assembler and linker."""
     return os.pathsep.join([os.path.dirname(cxx), *filter(os.path.isabs, os.get_exec_path())])
-
-
-def _toolkit() -> str:
-    if home := settings.cuda_home():
-        homes, tried = [os.path.expanduser(home)], f"{home}, which CUDA_HOME or CUDA_PATH names"
-    else:
-        on_path = [os.path.join(folder, os.pardir) for folder in os.get_exec_path() if folder]
-        wheels = [os.path.join(site, "nvidia", "cu13") for site in sys.path if site]
-        homes, tried = [*on_path, "/usr/local/cuda", *wheels], "PATH, /usr/local/cuda or a wheel"
-    for nvcc in filter(os.path.isfile, (os.path.join(home, "bin", "nvcc") for home in homes)):
-        folder = os.path.dirname(os.path.realpath(nvcc))
-        # A script or launcher named nvcc has no toolkit around it.
-        if os.path.exists(os.path.join(folder, "nvcc.profile")):
-            return os.path.dirname(folder)
-    raise NoCompilerError(f"There is no nvcc in {tried}. Set CUDA_HOME to a toolkit{OR_LOCKED}")
 
 
 def _compiler(toolkit: str) -> str:

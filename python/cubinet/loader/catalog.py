@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from functools import cached_property
 
-from cubinet import settings
+from cubinet import settings, vendors
 from cubinet.core import manifest
 from cubinet.core.errors import CubinetError, FormatError, InputError
 from cubinet.core.manifest import File, Kernel
@@ -55,6 +55,8 @@ class Catalog:
 
     def kernel(self, name: str) -> Kernel:
         for kernel in self.index.find(Kernel, "kernel", name):
+            if kernel.vendor not in vendors.NAMES:
+                raise FormatError(f"{name} is for the GPUs of {kernel.vendor}; upgrade cubinet")
             return kernel
         valid = ", ".join(kernel.kernel for kernel in self.index.all(Kernel)) or "none"
         raise InputError(f"{self.package} has no kernel {name!r}; its kernels: {valid}")

@@ -3,51 +3,74 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cubinet import settings
-from cubinet.core.errors import DriverError
-from cubinet.loader import driver, sites
+from cubinet import settings, vendors
+from cubinet.core.errors import DriverError, InputError
+from cubinet.loader import sites
+
+if TYPE_CHECKING:
+    from cubinet.vendors.interface import Runtime
 
 
 class Host(NamedTuple):
-    archs: tuple[int, ...]
+    devices: tuple[str, ...]
     """Each kind of visible GPU once. Empty without a GPU."""
     stand_in: bool
-    """Whether `archs` comes from `CUBINET_DEVICE_ARCH`."""
+    """Whether `devices` were named, as by `CUBINET_DEVICE_ARCH`."""
     driver: tuple[int, int] | None
-    """The newest CUDA version that the driver supports."""
+    """The newest toolkit that the driver supports."""
     machine: str
     glibc: str
     python: str
     version_of: Callable[[str], str | None]
     """The installed version of a distribution."""
+    vendor: str = vendors.NAMES[0]
 
     @classmethod
-    def detect(cls, stand_ins: Sequence[int] = ()) -> "Host":
+    def detect(cls, stand_ins: Sequence[str] = ()) -> "Host":
         """A driver that fails is a `DriverError`, unless something stands in for its GPUs."""
-        stand_ins = stand_ins or settings.device_archs()
+        if named := stand_ins or settings.device_archs():
+            vendor, devices = parse_devices(named, "" if stand_ins else "CUBINET_DEVICE_ARCH: ")
+        else:
+            vendor = next((v for v in vendors.NAMES if vendors.runtime(v).gpus()), vendors.NAMES[0])
+            devices = [device for _, device in vendors.runtime(vendor).gpus()]
+        try:
+            driver = vendors.runtime(vendor).driver_version()
+        except DriverError:
+            if not named:
+                raise
+            driver = None
         return cls(
-            archs=tuple(dict.fromkeys(stand_ins or (gpu.arch for gpu in driver.gpus()))),
-            stand_in=bool(stand_ins),
-            driver=_version_if_sound() if stand_ins else driver.version(),
+            devices=tuple(dict.fromkeys(devices)),
+            stand_in=bool(named),
+            driver=driver,
             machine=os.uname().machine,
             glibc=(os.confstr("CS_GNU_LIBC_VERSION") or "").removeprefix("glibc "),
             python=f"{sys.version_info[0]}.{sys.version_info[1]}{sys.abiflags}",
             version_of=sites.version_of,
+            vendor=vendor,
         )
+
+    @property
+    def runtime(self) -> "Runtime":
+        return vendors.runtime(self.vendor)
 
     @property
     def mixed(self) -> bool:
         """Whether the current GPU's kind can change from call to call."""
-        return len(self.archs) > 1 and not self.stand_in
+        return len(self.devices) > 1 and not self.stand_in
 
-    def current_arch(self) -> int | None:
-        return driver.current_arch() if self.mixed else next(iter(self.archs), None)
+    def current_device(self) -> str | None:
+        return self.runtime.current_device() if self.mixed else next(iter(self.devices), None)
 
 
-def _version_if_sound() -> tuple[int, int] | None:
-    try:
-        return driver.version()
-    except DriverError:
-        return None
+def parse_devices(words: Sequence[str], origin: str = "") -> tuple[str, list[str]]:
+    """The vendor that has such GPUs, and its names for them. `origin` starts the error."""
+    problems = []
+    for vendor in vendors.NAMES:
+        try:
+            return vendor, [vendors.runtime(vendor).parse_device(word) for word in words]
+        except InputError as error:
+            problems.append(str(error))
+    raise InputError(origin + "; ".join(problems))

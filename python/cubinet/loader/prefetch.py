@@ -5,12 +5,14 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from cubinet import vendors
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError, FormatError, InputError
-from cubinet.core.gencodes import Gencode, choose, version_tuple
+from cubinet.core.versions import release
 from cubinet.core.manifest import Artifact, File, Kernel
 from cubinet.loader import fetch, files, params
 from cubinet.loader.catalog import Catalog
+from cubinet.loader.host import parse_devices
 from cubinet.loader.inventory import Holding, holdings
 from cubinet.loader.provider import damage
 from cubinet.loader.reasons import PassedOver
@@ -27,16 +29,17 @@ class Prefetched:
     """For each kernel, the first variant that no provider holds, and how many such it has."""
 
 
-def prefetch(catalog: Catalog, devices: list[int]) -> Prefetched:
+def prefetch(catalog: Catalog, devices: list[str]) -> Prefetched:
     """With `devices`, leaves out the modules and cubins that run on none of them."""
     result = Prefetched()
+    vendor, devices = parse_devices(devices)
     wanted: dict[str, Artifact | File] = {file.sha256: file for file in catalog.index.all(File)}
     in_wheels = set()
     built: dict[str, dict[str, keys.Params]] = {}
     for holding in holdings(catalog)[0] + _mirrored(catalog, result.failed):
         provider = holding.provider
         for artifact in holding.current:
-            if artifact.key and _runs(artifact, devices):
+            if artifact.key and _runs(artifact, vendor, devices):
                 built.setdefault(artifact.kernel, {})[artifact.key] = artifact.params
                 wanted[artifact.sha256] = artifact
                 if provider.folder and not damage(provider.path(artifact), artifact.sha256):
@@ -80,8 +83,7 @@ def _mirrored(catalog: Catalog, failed: list[PassedOver]) -> list[Holding]:
     return found
 
 
-def _runs(artifact: Artifact, devices: list[int]) -> bool:
-    gencodes = [Gencode.from_name(name) for name in artifact.gencodes]
+def _runs(artifact: Artifact, vendor: str, devices: list[str]) -> bool:
     # The driver of those GPUs is unknown, and may be any of the toolkit's major version.
-    latest = (version_tuple(artifact.cuda)[0], 99)
-    return not devices or any(choose(gencodes, device, latest) for device in devices)
+    image, latest = vendors.runtime(vendor).image, (release(artifact.cuda)[0], 99)
+    return not devices or any(image(artifact.gencodes, artifact.cuda, d, latest) for d in devices)

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cubinet.core import support
+from cubinet.core import wheel_names
 from cubinet.core.errors import CubinetError, NoArtifactError
-from cubinet.core.gencodes import dotted
 from cubinet.core.manifest import Artifact
-from cubinet.loader import fit, selection
+from cubinet.loader import fit
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.host import Host
 from cubinet.loader.provider import Provider, damage
@@ -84,13 +83,12 @@ class Search:
 
     def remedy(self) -> str:
         """What would turn this miss into a hit."""
-        package, kernel, archs = self.catalog.package, self.request.kernel, self.request.archs
-        if archs and selection.left_out(kernel, archs[0]):
-            return f"Its `gencodes` leave {dotted(archs[0])} out; use another GPU."
-        if archs and not selection.supports(kernel, archs[0]):
-            return f"Its sources support only {support.describe(kernel.supports)}; use such a GPU."
-        wheel = f"{package}_{'jit_cache' if kernel.binding else 'cubin'}"
-        gpus = f" with --cuda_archs covering {';'.join(map(dotted, archs))}" if archs else ""
+        package, kernel, devices = self.catalog.package, self.request.kernel, self.request.devices
+        if reason := devices and self.host.runtime.unsupported(kernel, devices[0]):
+            return reason
+        kind = wheel_names.FAT if kernel.binding else wheel_names.CUBIN
+        wheel = wheel_names.provider(package, kind)
+        gpus = f" with --{kernel.vendor}_archs covering {';'.join(devices)}" if devices else ""
         install = "Remove one of the causes listed, or install" if self._passed_over else "Install"
         return f"{install} a {wheel} wheel built from {package} {self.catalog.version}{gpus}."
 
@@ -107,7 +105,7 @@ class Search:
         for artifact in artifacts:
             made_from = provider.made_from(artifact.kernel)
             if reason := (
-                fit.objection(artifact, self.request.archs, self.host)
+                fit.objection(artifact, self.request.devices, self.host)
                 or fit.withdrawal(artifact, self.request, self.host, made_from)
                 or self._lacking_sources(provider, artifact)
             ):
@@ -121,7 +119,7 @@ class Search:
         lacking = fit.lacking(self.request, images, artifact.cuda, self.host)
         # A source that is linked gets called, and its launches would fail.
         for source in sorted(lacking.keys() & images):
-            held, gpu = ", ".join(images[source]), dotted(lacking[source])
+            held, gpu = ", ".join(images[source]), lacking[source]
             return f"holds {source} as {held}, which {gpu} cannot run with this driver"
         if not lacking:
             return None
@@ -149,8 +147,8 @@ class Search:
             return str(error)
 
     def _ranked(self, pairs: list[tuple[Provider, Artifact]]) -> list[tuple[Provider, Artifact]]:
-        archs = self.request.archs
-        return sorted(pairs, key=lambda pair: fit.merit(pair[1], archs, self.host), reverse=True)
+        devices = self.request.devices
+        return sorted(pairs, key=lambda pair: fit.merit(pair[1], devices, self.host), reverse=True)
 
     def _through_store(
         self, wanted: list[tuple[Provider, Artifact]], *, download: bool

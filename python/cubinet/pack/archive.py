@@ -1,7 +1,12 @@
-"""Writes one wheel, with the same bytes on every machine."""
+"""Writes one wheel, with the same bytes on every machine.
+
+This is the one place that uses private names of `zipfile` and `wheel`. Locks pin both.
+"""
 
 from __future__ import annotations
 
+import os
+import struct
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -11,11 +16,15 @@ from packaging.metadata import Metadata
 from packaging.utils import canonicalize_name
 from wheel.wheelfile import WheelFile
 
-from cubinet.core import deflated
+from cubinet.build import deflated
+from cubinet.build.scanned import Content
 from cubinet.core.errors import CubinetError
 
 File = Path | deflated.Member
-Members = dict[str, bytes | File]
+Members = dict[str, bytes | Content | File]
+
+_BLOCK = 1 << 20
+_LOCAL_HEADER = struct.Struct("<26xHH")
 
 
 class _Wheel(WheelFile):
@@ -29,24 +38,35 @@ class _Wheel(WheelFile):
         if isinstance(file, Path):
             digest = deflated.add(self, name, file)
         else:
-            deflated.copy(self, name, file)
+            self._copy(name, file)
             digest = file.digest
         encoded = urlsafe_b64encode(bytes.fromhex(digest)).rstrip(b"=").decode()
         self._file_hashes[name] = ("sha256", encoded)  # type: ignore[assignment]
         self._file_sizes[name] = self.getinfo(name).file_size
 
+    def _copy(self, name: str, member: deflated.Member) -> None:
+        """Adds a file without inflating and deflating it again, for which zipfile has no call."""
+        assert self.fp
+        info, was = deflated.entry(name), member.info
+        info.CRC, info.file_size, info.compress_size = was.CRC, was.file_size, was.compress_size
+        info.header_offset = self.fp.tell()
+        self.fp.write(info.FileHeader())
+        with open(member.archive, "rb") as source:
+            source.seek(was.header_offset)
+            source.seek(sum(_LOCAL_HEADER.unpack(source.read(_LOCAL_HEADER.size))), os.SEEK_CUR)
+            for left in range(was.compress_size, 0, -_BLOCK):
+                self.fp.write(source.read(min(left, _BLOCK)))
+        self.filelist.append(info)
+        self.NameToInfo[name] = info
+        self.start_dir = self.fp.tell()
+
 
 def read(folders: Iterable[str]) -> Iterator[WheelFile]:
-    """The wheels in some folders, parts too. Reading a member checks it against RECORD."""
+    """The wheels in some folders. Reading a member checks it against RECORD."""
     for folder in folders:
         for path in sorted(Path(folder).glob("*.whl")):
             with WheelFile(path) as wheel:
                 yield wheel
-
-
-def platform_tag(facts: Mapping[str, str]) -> str:
-    """Of a wheel with modules that were built by a toolchain with these facts."""
-    return f"manylinux_{facts['glibc'].replace('.', '_')}_{facts['machine']}"
 
 
 def stem_of(metadata: Metadata) -> str:
@@ -80,6 +100,8 @@ def write(
         for name, content in sorted(members.items()):
             if isinstance(content, bytes):
                 wheel.writestr(name, content)
+            elif isinstance(content, Content):
+                wheel.writestr(name, content.data)
             else:
                 wheel.stream(name, content)
         for name, text in info.items():

@@ -11,7 +11,24 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from cubinet.core import wheel_names
 from cubinet.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Platform:
+    """The toolchain that built a provider's files."""
+
+    vendor: str
+    """As people write it."""
+    version: str
+    local_version: str
+    glibc: str
+    machine: str
+
+    @property
+    def tag(self) -> str:
+        return f"manylinux_{self.glibc.replace('.', '_')}_{self.machine}"
 
 
 @dataclass(frozen=True)
@@ -43,14 +60,16 @@ class Project:
         fields: RawMetadata = {"requires_dist": requires, "provides_extra": list(self.extras)}
         return self._metadata(self.package, self._version(), self.summary, fields)
 
-    def provider_metadata(self, wheel: str, cuda: str, requires: Sequence[str] = ()) -> Metadata:
+    def provider_metadata(
+        self, wheel: str, platform: Platform, requires: Sequence[str] = ()
+    ) -> Metadata:
         """It requires only other providers: keys, not versions, decide if it fits the library."""
         version = self._version()
-        local = f"{'.' if version.local else '+'}cu{cuda.replace('.', '')}"
-        summary = f"Kernels of {self.package}, prebuilt with CUDA {cuda}"
-        version = Version(f"{version}{local}")
-        pins = [f"{canonicalize_name(f'{self.package}_{other}')}=={version}" for other in requires]
-        return self._metadata(f"{self.package}_{wheel}", version, summary, {"requires_dist": pins})
+        version = Version(f"{version}{'.' if version.local else '+'}{platform.local_version}")
+        summary = f"Kernels of {self.package}, prebuilt with {platform.vendor} {platform.version}"
+        name, *others = (wheel_names.provider(self.package, kind) for kind in (wheel, *requires))
+        pins = [f"{canonicalize_name(other)}=={version}" for other in others]
+        return self._metadata(name, version, summary, {"requires_dist": pins})
 
     def _version(self) -> Version:
         try:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from packaging.metadata import Metadata
 
 from cubinet.pack import archive
-from cubinet.pack.project import Project
+from cubinet.pack.project import Platform, Project
 
 # Generous room for a wheel's .dist-info, and for a member's zip headers and RECORD line.
 _PER_WHEEL = 32 << 10
@@ -24,21 +24,21 @@ class Member(NamedTuple):
     """What it adds to a manifest."""
 
 
-class Part(NamedTuple):
+class Share(NamedTuple):
     metadata: Metadata
     members: slice
 
 
-def parts(
-    project: Project, wheel: str, cuda: str, members: Sequence[Member], header: bytes = b""
-) -> list[Part]:
+def shares(
+    project: Project, wheel: str, platform: Platform, members: Sequence[Member], header: bytes = b""
+) -> list[Share]:
     """The wheel under its usual name, which requires the others: `<wheel>_part1`, `_part2`...
 
     `header` is what the first holds besides its members.
     """
     limit = project.size_limit_mb << 20
     room = limit - _PER_WHEEL - len(zlib.compress(header))
-    name = project.provider_metadata(wheel, cuda).name
+    name = project.provider_metadata(wheel, platform).name
     extras = [_PER_MEMBER + 3 * len(member.name) + member.record_size for member in members]
     # Most wheels fit even if nothing in them compresses, and are then compressed only once.
     sizes = [_size(member.file, exact=False) for member in members]
@@ -54,9 +54,9 @@ def parts(
             used = 0
         used += size + extra
     others = [f"{wheel}_part{number}" for number in range(1, len(starts))]
-    metadata = [project.provider_metadata(wheel, cuda, others)]
-    metadata += [project.provider_metadata(other, cuda) for other in others]
-    return list(map(Part, metadata, map(slice, starts, [*starts[1:], None])))
+    metadata = [project.provider_metadata(wheel, platform, others)]
+    metadata += [project.provider_metadata(other, platform) for other in others]
+    return list(map(Share, metadata, map(slice, starts, [*starts[1:], None])))
 
 
 def _size(file: archive.File, *, exact: bool) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,15 @@ from cubinet.core import keys
 from cubinet.core.errors import FormatError
 
 FORMAT = 1
-LOCKS = Path(__file__).parent / "locks"
+
+
+@cache
+def builtin_locks() -> dict[str, Path]:
+    """The locks that come with cubinet, by name. Each vendor and binding keeps its own."""
+    package = Path(__file__).parents[1]
+    folders = [package / "provision", *(package / "vendors").iterdir(), *(package / "bindings").iterdir()]
+    paths = (path for folder in folders for path in folder.glob("locks/*.json"))
+    return dict(sorted((path.stem, path) for path in paths))
 
 
 @dataclass(frozen=True)

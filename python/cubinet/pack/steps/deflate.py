@@ -1,16 +1,17 @@
-"""CudaDeflate: compresses a vendored tree once, so that an edit elsewhere only copies it.
-
-Arguments: `root` and `output`.
-"""
+"""Compresses a vendored tree once, so that an edit elsewhere only copies it."""
 
 from __future__ import annotations
 
-from cubinet.core import action, deflated, keys
+from dataclasses import dataclass
+from cubinet.build import deflated
+from cubinet.core import keys
 
 
-def run(arguments: action.Arguments) -> None:
-    deflated.write(arguments["output"], keys.tree_files(arguments["root"]))
+@dataclass(frozen=True)
+class Arguments:
+    root: str
+    output: str
 
 
-if __name__ == "__main__":
-    action.main(run)
+def run(arguments: Arguments) -> None:
+    deflated.write(arguments.output, keys.tree_files(arguments.root))

@@ -1,15 +1,22 @@
-"""`bazel run //:wheels -- DIR` puts this build's wheels in DIR, and replaces only their namesakes.
-
-Its command line: the wheels' folders, `--`, and the user's words.
-"""
+"""`bazel run //:wheels -- DIR` puts this build's wheels in DIR, and replaces only their namesakes."""
 
 from __future__ import annotations
 
 import os
 import shutil
-import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+
+from cubinet.core.errors import CubinetError, InputError
+
+
+@dataclass(frozen=True)
+class Arguments:
+    wheels: list[str]
+    """Their folders."""
+    paths: list[str]
+    """What the user typed."""
 
 
 def deliver(folders: list[str], target: Path) -> list[Path]:
@@ -23,20 +30,14 @@ def deliver(folders: list[str], target: Path) -> list[Path]:
     return copies
 
 
-def main(*words: str) -> int:
-    split = words.index("--")
-    if len(words) != split + 2:
-        print("name one folder for the wheels: bazel run TARGET -- DIR", file=sys.stderr)
-        return 2
+def run(arguments: Arguments) -> None:
+    if len(arguments.paths) != 1:
+        raise InputError("name one folder for the wheels: bazel run TARGET -- DIR")
     # Bazel starts programs in their runfiles, and passes the user's own folder here.
-    target = Path(os.environ.get("BUILD_WORKING_DIRECTORY", ""), words[-1])
+    target = Path(os.environ.get("BUILD_WORKING_DIRECTORY", ""), arguments.paths[0])
     try:
-        print(*deliver(list(words[:split]), target), sep="\n")
+        print(*deliver(arguments.wheels, target), sep="\n")
     except OSError as error:
-        print(f"cannot put the wheels in {target}: {error}; name another folder", file=sys.stderr)
-        return 1
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+        raise CubinetError(
+            f"cannot put the wheels in {target}: {error}; name another folder"
+        ) from None

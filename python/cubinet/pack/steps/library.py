@@ -1,32 +1,57 @@
-"""CudaWheel for the library: its Python code, the index of its kernels, and the JIT's sources.
-
-Arguments: `project`, `members` (each path in the wheel with its file), `files` (plain files, by
-name), `listing` (third-party files, each with its SHA-256 and address), `kernels` (each with
-`name`, `arch_srcs`, `embeds`, `exclude`, `gencodes`, `memory_mb`, `params`, `recipe`, `sources` and
-`supports`), `trees` (each vendored tree's deflated file), `mirrors`, `providers` (the wheels that
-the mirrors hold) and `output`.
-"""
+"""Packs the library wheel: its Python code, the index of its kernels, and the JIT's sources."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 import hashlib
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from zipfile import ZipFile
 
-from cubinet.core import action, deflated, folder, keys, manifest, scanned
+from cubinet.build import deflated
+from cubinet.core import keys, manifest
+from cubinet.build.scanned import Scanned
 from cubinet.core.errors import InputError
 from cubinet.core.recipe import Recipe
 from cubinet.pack import archive
 from cubinet.pack.project import Project
 
 
-def run(arguments: action.Arguments) -> None:
-    project = Project(**arguments["project"])
+@dataclass(frozen=True)
+class Kernel:
+    recipe: str
+    scanned: list[str]
+    """The outputs of its scans."""
+    embeds: dict[str, str]
+    """Its embedded files and static libraries, by name."""
+    index: dict[str, Any]
+    """The fields of its line in the index that the recipe does not have."""
+
+
+@dataclass(frozen=True)
+class Arguments:
+    project: Project
+    members: dict[str, str]
+    """Each path in the wheel, with its file."""
+    files: dict[str, str]
+    """Plain files, by name."""
+    listing: dict[str, list[str]]
+    """Third parties' files, each with its SHA-256 and address."""
+    kernels: list[Kernel]
+    trees: dict[str, str]
+    """The deflated file of each vendored tree."""
+    mirrors: list[str]
+    providers: list[str]
+    """The wheels that the mirrors hold."""
+    output: str
+
+
+def run(arguments: Arguments) -> None:
+    project = arguments.project
     metadata = project.library_metadata()
     package = project.package
-    members: archive.Members = {name: Path(file) for name, file in arguments["members"].items()}
+    members: archive.Members = {name: Path(file) for name, file in arguments.members.items()}
     if members and not any(name.startswith(f"{package}/") for name in members):
         raise InputError(
             f"no file of `srcs` lies in {package}/ (the first is {min(members)}); set "
@@ -36,29 +61,29 @@ def run(arguments: action.Arguments) -> None:
     own: archive.Members = {}
     trees: dict[str, str] = {}
     records: list[manifest.Kernel | manifest.File] = [
-        _add_kernel(kernel, own, trees) for kernel in arguments["kernels"]
+        _add_kernel(kernel, own, trees) for kernel in arguments.kernels
     ]
     for digest, root in trees.items():
-        for path, member in deflated.read(arguments["trees"][root]).items():
+        for path, member in deflated.read(arguments.trees[root]).items():
             own[f"{manifest.TREES}/{digest}/{path}"] = member
-    files = {name: [keys.digest_file(file)] for name, file in arguments["files"].items()}
+    files = {name: [keys.digest_file(file)] for name, file in arguments.files.items()}
     records += [
-        manifest.File(n, *rest) for n, rest in sorted((files | arguments["listing"]).items())
+        manifest.File(n, *rest) for n, rest in sorted((files | arguments.listing).items())
     ]
-    for digest, _ in arguments["listing"].values():
+    for digest, _ in arguments.listing.values():
         # The JIT gets a third party's headers by checksum, so the wheel need not repeat them.
         own.pop(f"{manifest.SOURCES}/{digest}", None)
     header: dict[str, Any] = {"package": package, "version": str(metadata.version)}
-    if arguments["mirrors"]:
-        header["mirrors"] = list(map(_public, arguments["mirrors"]))
-        header["manifests"] = list(map(_manifest_digest, archive.read(arguments["providers"])))
+    if arguments.mirrors:
+        header["mirrors"] = list(map(_public, arguments.mirrors))
+        header["manifests"] = list(map(_manifest_digest, archive.read(arguments.providers)))
     own[manifest.INDEX] = manifest.dumps(header, records)
     members.update({f"{package}/{name}": content for name, content in own.items()})
     for name, content in project.licenses.items():
         members[f"{archive.stem_of(metadata)}.dist-info/{name}"] = bytes.fromhex(content)
     entry_points = {**project.entry_points, manifest.LIBRARY_GROUP: {package: package}}
     archive.write(
-        arguments["output"], metadata, "any", members, entry_points, project.size_limit_mb
+        arguments.output, metadata, "any", members, entry_points, project.size_limit_mb
     )
 
 
@@ -77,31 +102,16 @@ def _manifest_digest(wheel: ZipFile) -> str:
     return hashlib.sha256(wheel.read(name)).hexdigest()
 
 
-def _add_kernel(
-    kernel: dict[str, Any], members: archive.Members, trees: dict[str, str]
-) -> manifest.Kernel:
-    recipe = Recipe.loads(Path(kernel["recipe"]).read_bytes())
-    members[f"{manifest.RECIPES}/{kernel['name']}.json"] = Path(kernel["recipe"])
-    scans = [own["tree"] for item in kernel["sources"] for own in folder.expanded(item)]
-    for unit, tree in zip(recipe.units, scans, strict=True):
-        for path, digest in unit.files.items():
-            members[f"{manifest.SOURCES}/{digest}"] = Path(scanned.place(tree, path))
-        trees.update({digest: root for root, digest in unit.trees.items()})
+def _add_kernel(kernel: Kernel, members: archive.Members, trees: dict[str, str]) -> manifest.Kernel:
+    recipe = Recipe.loads(Path(kernel.recipe).read_bytes())
+    members[f"{manifest.RECIPES}/{kernel.index['kernel']}.json"] = Path(kernel.recipe)
+    for output in map(Path, kernel.scanned):
+        for file in output.iterdir() if output.is_dir() else [output]:
+            for content in Scanned.read(str(file)).whole.files.values():
+                members[f"{manifest.SOURCES}/{content.digest}"] = content
+    trees.update({digest: root for unit in recipe.units for root, digest in unit.trees.items()})
     for name, digest in [*recipe.embeds.items(), *recipe.archives]:
-        members[f"{manifest.SOURCES}/{digest}"] = Path(kernel["embeds"][name])
+        members[f"{manifest.SOURCES}/{digest}"] = Path(kernel.embeds[name])
     return manifest.Kernel(
-        kernel["name"],
-        recipe.binding,
-        recipe.key,
-        kernel["params"],
-        kernel["supports"],
-        kernel["memory_mb"],
-        kernel["exclude"],
-        recipe.aten,
-        kernel["gencodes"],
-        kernel["arch_srcs"],
+        binding=recipe.binding, recipe=recipe.key, aten=recipe.aten, **kernel.index
     )
-
-
-if __name__ == "__main__":
-    action.main(run)

@@ -1,12 +1,8 @@
-"""CudaMetadata: has setuptools read a library's pyproject.toml.
-
-Arguments: `files` (pyproject.toml and what it may name, by path), `version` (that of
-`--wheel_version`), `provider` and `library`. The last two are outputs, each with arguments for the
-step of that name. Providers get the few fields that they state, so that a new readme repacks none.
-"""
+"""Has setuptools read a library's pyproject.toml."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 import configparser
 import contextlib
 import io
@@ -17,16 +13,28 @@ from pathlib import Path
 
 from setuptools import build_meta
 
-from cubinet.core import action
+
 from cubinet.core.errors import InputError
 from cubinet.pack.steps.project import enter_copy
 
 
-def run(arguments: action.Arguments) -> None:
-    if "pyproject.toml" not in arguments["files"]:
+@dataclass(frozen=True)
+class Arguments:
+    files: dict[str, str]
+    """pyproject.toml and what it may name, by path."""
+    version: str
+    """That of `--wheel_version`."""
+    library: str
+    provider: str
+    """Both are outputs with arguments for the step of that name. Providers get only the few
+    fields that they state, so that a new readme repacks none."""
+
+
+def run(arguments: Arguments) -> None:
+    if "pyproject.toml" not in arguments.files:
         raise InputError("`metadata` must list a pyproject.toml of the same Bazel package")
-    outputs = {name: Path(os.path.abspath(arguments[name])) for name in ("provider", "library")}
-    with enter_copy(arguments["files"]):
+    outputs = {name: Path(getattr(arguments, name)).absolute() for name in ("provider", "library")}
+    with enter_copy(arguments.files):
         info = _dist_info()
         core = (info / "METADATA").read_text("utf-8")
         points = configparser.ConfigParser(delimiters="=", interpolation=None)
@@ -38,7 +46,7 @@ def run(arguments: action.Arguments) -> None:
             if path.is_file()
         }
     fields = Parser().parsestr(core)
-    version = arguments["version"] or fields["Version"]
+    version = arguments.version or fields["Version"]
     # What setuptools makes of a version that it cannot find.
     if version == "0.0.0":
         raise InputError("pyproject.toml gives no version here; state one, or pass --wheel_version")
@@ -65,6 +73,3 @@ def _dist_info() -> Path:
 
 
 _REMEDY = "List each file that it names in `metadata`"
-
-if __name__ == "__main__":
-    action.main(run)

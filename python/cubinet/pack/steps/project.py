@@ -1,7 +1,8 @@
-"""SetuptoolsWheel: builds a project's wheel. Arguments: `files` (by path) and `output`."""
+"""Has setuptools build a project's wheel."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 import contextlib
 import io
 import os
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from setuptools import build_meta
 
-from cubinet.core import action
+
 
 # The earliest time that a zip file can hold.
 _1980 = "315532800"
@@ -30,16 +31,19 @@ def enter_copy(files: dict[str, str]) -> Iterator[None]:
         yield
 
 
-def run(arguments: action.Arguments) -> None:
-    output = os.path.abspath(arguments["output"])
+@dataclass(frozen=True)
+class Arguments:
+    files: dict[str, str]
+    """By their paths in the project."""
+    output: str
+
+
+def run(arguments: Arguments) -> None:
+    output = os.path.abspath(arguments.output)
     os.environ["SOURCE_DATE_EPOCH"] = _1980
     os.umask(0o022)
     # Otherwise setuptools warns that it cannot byte-compile, though a wheel has no bytecode.
     sys.dont_write_bytecode = False
     sys.pycache_prefix = "/dev/null"
-    with enter_copy(arguments["files"]), contextlib.redirect_stdout(io.StringIO()):
+    with enter_copy(arguments.files), contextlib.redirect_stdout(io.StringIO()):
         build_meta.build_wheel(output)
-
-
-if __name__ == "__main__":
-    action.main(run)

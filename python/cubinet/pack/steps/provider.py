@@ -1,54 +1,78 @@
-"""CudaWheel for a jit-cache or cubin wheel: compiled artifacts and their manifest.
-
-Arguments: `project`, `wheel` (`jit_cache`, `jit_cache_sm90a` or `cubin`), `facts` (the
-toolchain's), `files` (plain files, by name), `kernels` (each with `name`, `recipe`, `supports`,
-`facts`, `made_from`, `arch_srcs` and `artifacts`, of which modules come deflated) and `output`.
-"""
+"""Packs a jit-cache or cubin wheel: compiled artifacts and their manifest."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cubinet.core import action, deflated, keys, manifest, support
+from cubinet.build import deflated
+from cubinet.core import keys, manifest, wheel_names
 from cubinet.core.recipe import Recipe
 from cubinet.pack import archive, split
-from cubinet.pack.project import Project
+from cubinet.pack.project import Platform, Project
 
 
-def run(arguments: action.Arguments) -> None:
-    project = Project(**arguments["project"])
-    facts = arguments["facts"]
-    wheel = arguments["wheel"]
-    entries = [entry for kernel in arguments["kernels"] for entry in _entries(kernel, facts)]
+@dataclass(frozen=True)
+class Built:
+    file: str
+    """A cubin, or a deflated module."""
+    gencodes: list[str]
+    params: dict[str, keys.Value]
+    python: str
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    recipe: str
+    requires: dict[str, str]
+    artifacts: list[Built]
+    images: dict[str, Any]
+    """Its `made_from` and `arch_srcs`, as the manifest's header states them."""
+    supports: str
+    """For people, where there is no artifact."""
+
+
+@dataclass(frozen=True)
+class Arguments:
+    project: Project
+    platform: Platform
+    wheel: str
+    """Its kind."""
+    files: dict[str, str]
+    """Plain files, by name."""
+    kernels: list[Kernel]
+    output: str
+
+
+def run(arguments: Arguments) -> None:
+    project, platform, wheel = arguments.project, arguments.platform, arguments.wheel
+    entries = [entry for kernel in arguments.kernels for entry in _entries(kernel, platform)]
     entries += [
-        _entry(f"files/{name}", Path(at)) for name, at in sorted(arguments["files"].items())
+        _entry(f"files/{name}", Path(at)) for name, at in sorted(arguments.files.items())
     ]
     left_out = {
-        kernel["name"]: "none of its variants was prebuilt for this wheel's gencodes; it "
-        f"supports {support.describe(kernel['supports'], 'sm_')}"
-        for kernel in arguments["kernels"]
-        if not kernel["artifacts"]
+        kernel.name: "none of its variants was prebuilt for this wheel's gencodes; it supports "
+        + kernel.supports
+        for kernel in arguments.kernels
+        if not kernel.artifacts
     }
-    images = {
-        kernel["name"]: stated
-        for kernel in arguments["kernels"]
-        if (stated := {name: kernel[name] for name in ("made_from", "arch_srcs") if kernel[name]})
-    }
+    images = {kernel.name: kernel.images for kernel in arguments.kernels if kernel.images}
 
     def record_size(record: manifest.Artifact) -> int:
         shared = {record.kernel: images[record.kernel]} if record.kernel in images else {}
         return len(keys.canonical(record._asdict() | shared))
 
     sized = [
-        split.Member(f"{project.package}_{wheel}/{r.path}", file, record_size(r))
+        split.Member(f"{wheel_names.provider(project.package, wheel)}/{r.path}", file, record_size(r))
         for r, file in entries
     ]
-    platform = "any" if wheel == "cubin" else archive.platform_tag(facts)
-    parts = split.parts(project, wheel, facts["cuda"], sized, keys.canonical(left_out).encode())
-    # Each part is a provider of its own, so the loader need not know of parts.
-    for number, (metadata, share) in enumerate(parts):
+    tag = "any" if wheel == wheel_names.CUBIN else platform.tag
+    shares = split.shares(project, wheel, platform, sized, keys.canonical(left_out).encode())
+    # Each wheel is a provider of its own, so the loader need not know of the split.
+    for number, (metadata, share) in enumerate(shares):
         provider = metadata.name
         header = {
             "package": project.package,
@@ -63,36 +87,38 @@ def run(arguments: action.Arguments) -> None:
         members[f"{provider}/{manifest.MANIFEST}"] = manifest.dumps(header, records)
         points = {manifest.PROVIDER_GROUP: {project.package: provider}}
         archive.write(
-            arguments["output"], metadata, platform, members, points, project.size_limit_mb
+            arguments.output, metadata, tag, members, points, project.size_limit_mb
         )
 
 
 def _entries(
-    kernel: dict[str, Any], facts: dict[str, str]
+    kernel: Kernel, platform: Platform
 ) -> Iterator[tuple[manifest.Artifact, archive.File]]:
-    recipe = Recipe.loads(Path(kernel["recipe"]).read_bytes())
+    recipe = Recipe.loads(Path(kernel.recipe).read_bytes())
     recipe_key = recipe.key
-    for artifact in kernel["artifacts"]:
-        key = keys.variant_key(recipe_key, artifact["params"])
+    for artifact in kernel.artifacts:
+        key = keys.variant_key(recipe_key, artifact.params)
         file: archive.File
         if recipe.binding:
-            file = deflated.only(artifact["file"])
-            ending = (artifact["python"] and f".cp{artifact['python'].replace('.', '')}") + ".so"
+            file = deflated.only(artifact.file)
+            ending = (artifact.python and f".cp{artifact.python.replace('.', '')}") + ".so"
         else:
-            file = Path(artifact["file"])
-            ending = f".{artifact['gencodes'][0]}{file.suffix}"
+            file = Path(artifact.file)
+            ending = f".{artifact.gencodes[0]}{file.suffix}"
         yield _entry(
-            f"kernels/{kernel['name']}/{key[:16]}{ending}",
+            f"kernels/{kernel.name}/{key[:16]}{ending}",
             file,
             key=key,
-            kernel=kernel["name"],
-            params=artifact["params"],
+            kernel=kernel.name,
+            params=artifact.params,
             binding=recipe.binding,
-            gencodes=artifact["gencodes"],
-            python=artifact["python"],
+            gencodes=artifact.gencodes,
+            python=artifact.python,
+            cuda=platform.version,
             # A cubin runs whatever the host is.
-            **(facts if recipe.binding else {"cuda": facts["cuda"]}),
-            **kernel["facts"],
+            machine=recipe.binding and platform.machine,
+            glibc=recipe.binding and platform.glibc,
+            requires=kernel.requires,
         )
 
 
@@ -102,7 +128,3 @@ def _entry(path: str, file: archive.File, **fields: Any) -> tuple[manifest.Artif
     else:
         digest, size = file.digest, file.info.file_size
     return manifest.Artifact(path, digest, size, **fields), file
-
-
-if __name__ == "__main__":
-    action.main(run)

@@ -1,15 +1,19 @@
-"""CudaRuntime: unpacks wheels into one folder. Arguments: `wheels` (folders) and `output`."""
+"""Unpacks wheels into one folder."""
 
 from __future__ import annotations
 
-from cubinet.core import action
+from dataclasses import dataclass
+
 from cubinet.pack import archive
 
 
-def run(arguments: action.Arguments) -> None:
-    for wheel in archive.read(arguments["wheels"]):
-        wheel.extractall(arguments["output"])
+@dataclass(frozen=True)
+class Arguments:
+    wheels: list[str]
+    """Their folders."""
+    output: str
 
 
-if __name__ == "__main__":
-    action.main(run)
+def run(arguments: Arguments) -> None:
+    for wheel in archive.read(arguments.wheels):
+        wheel.extractall(arguments.output)

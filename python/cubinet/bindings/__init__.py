@@ -1,0 +1,56 @@
+"""The ways in which Python enters a module. Each has a folder here that defines `BINDING`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+NAMES = ("c", "pybind11", "torch", "tvm_ffi")
+
+
+class Headers(NamedTuple):
+    """Headers that the sources of a binding include."""
+
+    part: str
+    """The name of their lock, and of their folder in the sandbox."""
+    packages: tuple[str, ...] = ()
+    """The installed packages in whose `include` folder the JIT looks for them."""
+    header: str = ""
+    """A file by which the JIT knows that folder."""
+    requirement: str = ""
+    """What to install where no package has it."""
+    requires: dict[str, str] = {}  # noqa: RUF012
+    """What a module then needs at run time. `{}` stands for the installed version."""
+    includes: tuple[str, ...] = (".",)
+    locked: bool = True
+    """Whether a lock has them. Otherwise the JIT always takes the installed ones."""
+
+
+class Binding(NamedTuple):
+    enter: Callable[[str, str], Any]
+    """Loads the module at a path, under the variant's name in the process."""
+    entry_point: str
+    """What the sources must have, for an error."""
+    is_entry_point: Callable[[str, str], bool] = lambda symbol, kind: False
+    """Whether to export a symbol. Its kind is a letter of nm."""
+    registers: tuple[str, ...] = ()
+    """How the functions start through which a module can offer itself with no export."""
+    imports: str = "(?!)"
+    """A pattern for the symbols that the process defines."""
+    headers: tuple[Headers, ...] = ()
+    defines: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+    """Modules whose `bind(link)` adds to the link. They are imported only by a link."""
+    per_python: bool = False
+    """Whether a module includes Python's headers, and serves one Python version."""
+    named: bool = False
+    """Whether a module takes its variant's name, so that a process can load one file of it."""
+    takes_aten: bool = False
+
+
+def get(name: str, aten: bool = False) -> Binding:
+    """With `aten`, the sources use torch's whole C++ API."""
+    binding: Binding = __import__(f"cubinet.bindings.{name}", fromlist=["*"]).BINDING
+    if not aten:
+        return binding
+    from cubinet.bindings.aten import extended
+
+    return extended(binding)

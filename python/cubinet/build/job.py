@@ -1,0 +1,86 @@
+"""One unit, in one variant, set up in a sandbox: what the steps for a single source share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from cubinet import bindings
+from cubinet.build import identity, params, reads, sandbox
+from cubinet.build.scanned import Layout
+from cubinet.build.toolchain import Environment
+from cubinet.build.tools import Command
+from cubinet.core.errors import InputError
+from cubinet.core.keys import Value
+from cubinet.core.recipe import Unit
+
+_GENERATED = "_cubinet/include"
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobArguments(Environment):
+    unit: Unit
+    params: dict[str, Value] = field(default_factory=dict)
+    arch_defines: list[str] = field(default_factory=list)
+    """Those of the unit's that hold in this build."""
+
+
+@dataclass(frozen=True)
+class Job:
+    arguments: JobArguments
+    sandbox: sandbox.Sandbox
+
+    @property
+    def unit(self) -> Unit:
+        return self.arguments.unit
+
+    @property
+    def module_id(self) -> str:
+        return identity.module_id(self.unit, self.arguments.params)
+
+    def define_flags(self) -> list[str]:
+        unit = self.unit
+        own = bindings.get(unit.binding, unit.aten).defines if unit.binding else ()
+        return [f"-D{d}" for d in [*own, *unit.defines, *sorted(self.arguments.arch_defines)]]
+
+    def include_flags(self) -> list[str]:
+        unit = self.unit
+        return [
+            *(f"-iquote{folder}" for folder in unit.quote_includes),
+            *(f"-I{folder}" for folder in [_GENERATED, *unit.includes]),
+            *(f"-isystem{at}" for at in [*unit.system_includes, *self.arguments.sdk_includes]),
+        ]
+
+    def read_source(self, command: Command) -> tuple[str, list[str]]:
+        """Runs a compiler on the user's files. Gives what it printed, and the files that it read."""
+        output, paths = reads.of_compile(self.sandbox, command)
+        reads.account_for(self.arguments, self.sandbox, paths)
+        return output, paths
+
+
+@contextmanager
+def enter(arguments: JobArguments, what: str, sources: Layout | None = None) -> Iterator[Job]:
+    """`what` is the gencode or pass that errors name."""
+    unit, values = arguments.unit, arguments.params
+    _check_arch_defines(unit)
+    subject = f"{unit.source} [{f'{what} {params.describe(values)}'.strip()}]"
+    with sandbox.enter(arguments.mounts, subject, arguments.toolchain.host_path) as folder:
+        if sources:
+            folder.lay_out(sources)
+            if unit.parametric:
+                folder.write(f"{_GENERATED}/cubinet/params.h", params.header(values, unit.types))
+        yield Job(arguments, folder)
+
+
+def _check_arch_defines(unit: Unit) -> None:
+    """A wheel for both gencodes would get one value, and the JIT for either its own."""
+    first: dict[str, str] = {}
+    for define in sorted(unit.arch_defines):
+        if (other := first.setdefault(re.split(r"[=(]", define)[0], define)) != define:
+            raise InputError(
+                f"the `arch_defines` of {unit.owner} have both {other} and {define}, and a source "
+                "gets one value for all its gencodes. Keep one, or choose by `__CUDA_ARCH__` "
+                "within the kernel"
+            )

@@ -1,0 +1,154 @@
+"""Finds the declared files that a source may reach. It keeps too many, and never too few."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import product
+from pathlib import Path
+
+from cubinet.build.scan import includes, macros
+from cubinet.build.scan.lookup import Declared
+from cubinet.build.scan.summary import Summary
+from cubinet.core.errors import InputError
+from cubinet.build.scanned import LARGEST_REMEMBERED, Content, Layout, content
+
+_remembered = lru_cache(maxsize=2048)(includes.directives)
+
+
+@dataclass(frozen=True)
+class Search:
+    """What a compile's command and its trees add to the sources."""
+
+    folders: list[str]
+    """A name keeps its match in each, so their order and `#include_next` need no thought."""
+    names: list[str] = field(default_factory=list)
+    """The files that flags name."""
+    defines: list[str] = field(default_factory=list)
+    """The flags' macros, as lines of `Directives.macros`."""
+    summaries: list[Summary] = field(default_factory=list)
+
+
+class Reach:
+    """Starts with what any source may reach, by a flag or in place of a tree's header."""
+
+    def __init__(self, declared: Declared, search: Search) -> None:
+        self._declared, self._search = declared, search
+        self._folders = {".", *search.folders}
+        self._basenames = {posixpath.basename(path) for path in declared.files}
+        self._layout = Layout()
+        self._reached: set[str] = set()
+        self._contents: dict[str, Content] = {}
+        self._pending: list[str] = []
+        self._macros = set(search.defines)
+        self.assembled: set[str] = set()
+        """What the reached files ask the assembler for."""
+        # A search folder may lead into a tree by `..` or by a link.
+        for folder in search.folders:
+            declared.find(f"{folder}/", self._layout)
+        self._want([*search.names, *(name for tree in search.summaries for name in tree.names)])
+
+    def add(self, source: str) -> None:
+        self._keep(source)
+
+    def add_assembled(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name:
+                self._want([name])
+            else:
+                self._keep_all()
+
+    def layout(self) -> Layout:
+        """Follows all that was added, and gives the sandbox's files, folders and links."""
+        self._follow()
+        layout, first = Layout(), dict[str, str]()
+        layout.add(self._layout)
+        for path in sorted(self._reached):
+            file = self._declared.files[path]
+            # To `#pragma once`, a header and a link to it are one file.
+            if (same := first.setdefault(os.path.realpath(file), path)) == path:
+                layout.files[path] = self._contents[path]
+            else:
+                layout.links[path] = same
+        return layout
+
+    def _follow(self) -> None:
+        while True:
+            while self._pending:
+                self._read(self._pending.pop())
+            try:
+                names = self._pieced_together()
+            except macros.UncertainError:
+                self._keep_all()
+                names = set()
+            # A macro's quoted name is looked for beside whichever file uses the macro.
+            beside = {posixpath.dirname(path) for path in self._reached}
+            self._want([spelled for name in names for spelled in self._spellings(name)], beside)
+            if not self._pending:
+                return
+
+    def _read(self, path: str) -> None:
+        data = Path(self._declared.files[path]).read_bytes()
+        self._contents[path] = content(data)
+        found = (_remembered if len(data) <= LARGEST_REMEMBERED else includes.directives)(data)
+        self._want([header[1:-1] for header in found.headers], [posixpath.dirname(path)])
+        self._macros.update(found.macros)
+        self.assembled.update(found.assembled)
+        self.add_assembled(found.assembled)
+
+    def _pieced_together(self) -> set[str]:
+        own, trees = macros.Table(sorted(self._macros)), self._search.summaries
+        tables = [own, *(tree.table for tree in trees)]
+        expander = macros.Expander(tables)
+        probes = expander.probes()
+        probed = expander.probed(own, probes)
+        if outside := [name for name in probed if name.startswith("/")]:
+            raise InputError(
+                f"__has_include asks for {min(outside)}, and whether that exists is in no cache "
+                "key. Declare the header, and probe it by a relative path"
+            )
+        found = probed | expander.included(own)
+        for tree in trees:
+            found |= tree.pieced_together(expander, tables, probes)
+        return found
+
+    def _spellings(self, name: str) -> Iterator[str]:
+        """The paths that a name from macros may stand for."""
+        choices = []
+        for part in name.split("/"):
+            if macros.NUMBER in part:
+                pattern = re.compile(re.escape(part).replace(macros.NUMBER, r"\d\w*"))
+                squeezed = filter(pattern.fullmatch, self._parts)
+                choices.append({real for found in squeezed for real in self._parts[found]})
+            else:
+                choices.append({part, *self._parts.get(part, ())})
+        return map("/".join, product(*choices))
+
+    @cached_property
+    def _parts(self) -> dict[str, set[str]]:
+        """The names of all declared files and folders, by their spelling without blanks."""
+        parts: dict[str, set[str]] = {}
+        for part in set("/".join([*self._declared.paths, *self._declared.files]).split("/")):
+            parts.setdefault(part.replace(" ", ""), set()).add(part)
+        return parts
+
+    def _want(self, names: Iterable[str], beside: Iterable[str] = ()) -> None:
+        folders = self._folders.union(beside)
+        for name in names:
+            # With `..`, even the way into a tree may need a folder.
+            if name[:1] != "/" and (name.rpartition("/")[2] in self._basenames or ".." in name):
+                for folder in folders:
+                    self._keep(f"{folder or '.'}/{name}")
+
+    def _keep(self, path: str) -> None:
+        if (found := self._declared.find(path, self._layout)) and found not in self._reached:
+            self._reached.add(found)
+            self._pending.append(found)
+
+    def _keep_all(self) -> None:
+        for path in self._declared.paths:
+            self._keep(path)

@@ -1,0 +1,1 @@
+"""The steps that are the same for every vendor."""

@@ -1,0 +1,49 @@
+"""The compilers and folders that a step works with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """Each path is absolute, or lies below one of the sandbox's mounts."""
+
+    compiler: str
+    """The vendor's."""
+    cxx: str
+    nm: str
+    version: str
+    """The toolkit's, as `13.0`."""
+    archs: list[str]
+    """What the toolkit compiles for."""
+    host_path: str = ""
+    """The PATH that a host compiler needs. Empty for a hermetic toolchain."""
+
+    @property
+    def hermetic(self) -> bool:
+        return not self.host_path
+
+    @property
+    def objcopy(self) -> str:
+        """It lies beside nm, with the same prefix."""
+        return "objcopy".join(self.nm.rsplit("nm", 1))
+
+    @property
+    def cxx_flags(self) -> list[str]:
+        # gcc otherwise resolves links, and the checkout's path reaches the objects.
+        relative = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
+        return ["-fPIC", *(relative if self.hermetic else [])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """The arguments of every step that runs a compiler."""
+
+    toolchain: Toolchain
+    mounts: dict[str, str]
+    """The folder that appears at each path of the sandbox."""
+    sdk_includes: list[str] = field(default_factory=list)
+    """The folders of the binding's headers."""
+    reads: str = ""
+    """For the JIT, the output that lists the files that the tools read."""

@@ -1,1 +1,0 @@
-"""Describes the compiles to clangd, as `compile_commands.json`."""

@@ -1,1 +1,0 @@
-"""One module for each program that the `compile_commands` rule runs."""

@@ -1,0 +1,22 @@
+"""The kinds of wheel, which also name the output groups. Portable: see `cubinet.graph`."""
+
+LIBRARY = "library"
+FAT = "jit_cache"
+CUBIN = "cubin"
+# These three together hold every file of a library.
+WHOLE = (LIBRARY, FAT, CUBIN)
+
+
+def of_group(group: str) -> str:
+    """The kind of the jit-cache wheel for one architecture, such as `sm90a`."""
+    return f"{FAT}_{group}"
+
+
+def group_of(kind: str) -> str:
+    """The architecture of a jit-cache wheel. That of the fat wheel is empty."""
+    return kind.removeprefix(FAT).removeprefix("_")
+
+
+def provider(package: str, kind: str) -> str:
+    """The name of a provider's distribution, and of its Python package."""
+    return f"{package}_{kind}"

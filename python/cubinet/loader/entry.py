@@ -1,0 +1,86 @@
+"""Brings a verified module into the process, in the way that its binding needs."""
+
+from __future__ import annotations
+
+import os
+import re
+from _thread import RLock
+from typing import Any
+
+from cubinet import bindings
+from cubinet.core import keys
+from cubinet.core.errors import EntryError
+from cubinet.loader import fit
+from cubinet.loader.host import Host
+from cubinet.loader.search import Found
+
+# The distributions that a module may require, by the package to import before it.
+_IMPORTS = {"torch": "torch", "apache-tvm-ffi": "tvm_ffi"}
+
+# The dynamic linker's state is the process's, so these tables are too.
+_modules: dict[str, tuple[Found, Any]] = {}
+_digests: dict[str, str] = {}
+_lock = RLock()
+
+
+def _unlock_in_child() -> None:
+    global _lock
+    _lock = RLock()
+
+
+os.register_at_fork(after_in_child=_unlock_in_child)
+
+
+def resident(key: str) -> Found | None:
+    """The file that already holds a variant's name in this process."""
+    return _modules[key][0] if key in _modules else None
+
+
+def enter(found: Found, host: Host) -> Any:
+    """The module in a file. A variant whose name is taken gives the module that took it."""
+    artifact = found.artifact
+    identity = artifact.key if fit.is_named(artifact.binding) else artifact.sha256
+    if artifact.binding not in bindings.NAMES:
+        raise EntryError(f"has the unknown binding {artifact.binding!r}; upgrade cubinet")
+    try:
+        for distribution in sorted(artifact.requires.keys() & _IMPORTS):
+            __import__(_IMPORTS[distribution])
+        with _lock:
+            if identity not in _modules:
+                # dlopen knows a file by its path, and would return the old code.
+                if _digests.get(found.path, artifact.sha256) != artifact.sha256:
+                    raise EntryError("was replaced after this process loaded it; restart")
+                module = _open(found, host)
+                _modules[identity] = (found, module)
+                _digests[found.path] = artifact.sha256
+            return _modules[identity][1]
+    except (OSError, ImportError, RuntimeError) as error:
+        raise EntryError(_noexec(found.path) or f"failed to load: {error}") from error
+
+
+def _noexec(path: str) -> str | None:
+    """The dynamic linker says only that it "failed to map segment from shared object"."""
+    from cubinet.store import entries
+
+    if not entries.forbids_programs(path):
+        return None
+    if path.startswith(os.path.join(entries.Store().root, "")):
+        return f"cannot load, since {entries.NOEXEC.format(entries.Store().root)}"
+    return (
+        f"cannot load, since {path} is on a file system that is mounted noexec. Install its "
+        "wheel on another, or mount that one with `exec`"
+    )
+
+
+def _open(found: Found, host: Host) -> Any:
+    """A module may need libraries that only the vendor's packages hold, off the search path."""
+    binding, tried = bindings.get(found.artifact.binding), set()
+    while True:
+        try:
+            return binding.enter(found.path, keys.namespace(found.artifact.key))
+        except (OSError, ImportError, RuntimeError) as error:
+            missing = re.search(r"(lib\w+\.so[.\d]*): cannot open shared object file", str(error))
+            if not missing or missing[1] in tried:
+                raise
+        tried.add(missing[1])
+        host.runtime.load_library(missing[1])

@@ -1,0 +1,1 @@
+"""CUDA's gencodes and its pipeline, in portable Python: see `cubinet.graph`."""
