@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from cubinet import settings
 from cubinet.core.errors import EntryError, InputError, NoArtifactError
-from cubinet.loader import bindings, driver, dynamo, fit, selection, sites
+from cubinet.loader import bindings, driver, fit, selection, sites
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.host import Host
 from cubinet.loader.params import declared
@@ -39,7 +40,11 @@ class Library:
 
         It is a `torch.ops` namespace, an extension module, a tvm-ffi module or a `ctypes.CDLL`.
         """
-        if dynamo.tracing():
+        # The function is absent until the program has imported torch.
+        is_traced = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
+        if is_traced is not None and is_traced():
+            from cubinet.loader import dynamo
+
             return dynamo.load(self, name, params)
         values = params.values()
         # The types are there because True, 1 and 1.0 are equal.

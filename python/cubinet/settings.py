@@ -16,6 +16,11 @@ def _text(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
+def _unquoted(name: str) -> str:
+    """Docker's `--env-file` and some CI systems pass a value's quotes on."""
+    return _text(name).strip("\"'")
+
+
 def _flag(name: str) -> bool:
     text = _text(name).lower()
     if text in ("", "0", "false", "no", "off"):
@@ -38,13 +43,13 @@ def _path(name: str, default: str) -> Path:
 
 
 def cache_dir() -> Path:
-    """The root of all that cubinet stores for this user."""
+    """The store's folder, which holds all that cubinet keeps for this user."""
     default = os.path.join(_text("XDG_CACHE_HOME") or "~/.cache", "cubinet")
     return _path("CUBINET_CACHE_DIR", default)
 
 
 def name_the_user() -> None:
-    """Bazel needs a name and a home, which a container's user may have in no file or variable."""
+    """Sets USER and HOME, which Bazel needs, for a container's user who is not in /etc/passwd."""
     import pwd
 
     try:
@@ -56,8 +61,10 @@ def name_the_user() -> None:
 
 def cleartext_hosts() -> list[str]:
     """The other machines that may be sent a secret without encryption."""
-    text = _text("CUBINET_CLEARTEXT_HOSTS").strip("\"'").lower()
-    hosts = [word.strip("[]").rstrip(".") for word in text.replace(",", " ").split()]
+    from cubinet.core import values
+
+    words = values.words(_unquoted("CUBINET_CLEARTEXT_HOSTS").lower())
+    hosts = [word.strip("[]").rstrip(".") for word in words]
     if any(host.count(":") == 1 or set(host) & set("/@*]") for host in hosts):
         raise InputError(
             "CUBINET_CLEARTEXT_HOSTS takes host names or IP addresses, separated by commas, with "
@@ -72,7 +79,7 @@ def netrc() -> str:
 
 
 def trust_ca_bundle() -> None:
-    """Passes the authorities that requests would trust on to clients that follow OpenSSL."""
+    """Makes clients that read OpenSSL's variables trust the certificates that requests trusts."""
     if bundle := _text("REQUESTS_CA_BUNDLE") or _text("CURL_CA_BUNDLE"):
         os.environ["SSL_CERT_DIR" if os.path.isdir(bundle) else "SSL_CERT_FILE"] = bundle
 
@@ -107,7 +114,7 @@ def offline() -> bool:
 
 def mirrors() -> list[str]:
     """Addresses or folders to fetch artifacts from, before those that a library names."""
-    entries = _text("CUBINET_MIRROR").strip("\"'")
+    entries = _unquoted("CUBINET_MIRROR")
     if not entries:
         return []
     import re
@@ -125,7 +132,7 @@ def download_retries() -> int:
 
 
 def shared_store() -> bool:
-    """Whether the store is meant for several users, who then trust one another."""
+    """Whether the store's entries are meant for several users, who then trust one another."""
     return _flag("CUBINET_SHARED_STORE")
 
 
@@ -145,7 +152,7 @@ def host_compiler() -> str | None:
 
 
 def jit_disabled() -> bool:
-    """Whether a miss is an error, and no reason to compile."""
+    """Whether loading a variant that is not built raises an error instead of compiling it."""
     return _flag("CUBINET_DISABLE_JIT")
 
 
@@ -171,7 +178,7 @@ def jit_environment(scratch: str) -> dict[str, str]:
 
 def max_jobs() -> int | None:
     """How many compiles may run at once."""
-    text = _text("MAX_JOBS").strip("\"'")
+    text = _unquoted("MAX_JOBS")
     if text and not (text.isdecimal() and len(text) <= 4 and 1 <= int(text) <= 5000):
         raise InputError(f"MAX_JOBS is {text!r}; set it to a whole number from 1 to 5000")
     return int(text) if text else None
@@ -195,23 +202,26 @@ def disk_cache() -> Path:
 
 def disk_cache_bytes() -> int:
     """The size that the disk cache is trimmed to."""
-    import re
+    from contextlib import suppress
 
-    text = _text("CUBINET_DISK_CACHE_SIZE").strip("\"'") or "20G"
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *([KMGT])(?:I?B)?", text.upper())
-    if not match or not float(match[1]):
-        raise InputError(f"CUBINET_DISK_CACHE_SIZE is {text!r}; set it to a size such as 20G")
-    return int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1))
+    from cubinet.core import values
+
+    text = _unquoted("CUBINET_DISK_CACHE_SIZE") or "20G"
+    with suppress(InputError):
+        # A number without a unit was hardly meant as bytes. Bazel takes a 64-bit number.
+        if not text[-1].isdigit() and 1000 <= (size := values.size(text)) < 2**63:
+            return size
+    raise InputError(f"CUBINET_DISK_CACHE_SIZE is {text!r}; set it to a size such as 20G")
 
 
 def remote_cache() -> str | None:
     """The address of the shared cache. It may hold a password."""
-    return _text("CUBINET_REMOTE_CACHE").strip("\"'") or None
+    return _unquoted("CUBINET_REMOTE_CACHE") or None
 
 
 def remote_executor() -> str | None:
     """The address of the remote execution engine. It may hold a password."""
-    return _text("CUBINET_REMOTE_EXECUTOR").strip("\"'") or None
+    return _unquoted("CUBINET_REMOTE_EXECUTOR") or None
 
 
 def remote_token() -> str | None:
@@ -273,7 +283,7 @@ def bazel_environment() -> dict[str, str]:
 
 
 def gateway_environment() -> dict[str, str]:
-    """The environment without the user's own rclone settings."""
+    """The environment of the S3 gateway, which the user's own rclone settings must not reach."""
     return {name: value for name, value in os.environ.items() if not name.startswith("RCLONE_")}
 
 

@@ -38,13 +38,13 @@ def test_only_bazels_files_are_dropped(tmp_path):
     assert {path for path in tmp_path.rglob("*") if path.is_file()} == set(kept)
 
 
-@pytest.mark.parametrize("text", ["1.5G", "1.5 GB", "1.5gib", " 1536M ", "'1536m'"])
+@pytest.mark.parametrize("text", ["1.5G", "1610612.736 kB", "1.5gib", " 1536M ", "'1536m'"])
 def test_sizes(monkeypatch, text):
     monkeypatch.setenv("CUBINET_DISK_CACHE_SIZE", text)
     assert settings.disk_cache_bytes() == 1536 << 20
 
 
-@pytest.mark.parametrize("text", ["20", "0G", "-1G", "1,5G", "big"])
+@pytest.mark.parametrize("text", ["20", "20000", "9999999T", "0G", "-1G", "1,5G", "big"])
 def test_bad_sizes(monkeypatch, text):
     monkeypatch.setenv("CUBINET_DISK_CACHE_SIZE", text)
     with pytest.raises(InputError, match="such as 20G"):

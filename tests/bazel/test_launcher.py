@@ -12,7 +12,7 @@ import pytest
 
 from bazel.runner import holds_secret
 from bazel.servers import wait_until
-from cubinet.bazel import launcher
+from cubinet import launcher
 
 PROGRAM = """
     #!/bin/sh

@@ -11,8 +11,8 @@ import pytest
 from backend.user import copy_checkout, write
 from bazel.runner import FILES
 from bazel.servers import installed
-from cubinet import settings
-from cubinet.bazel import home, launcher
+from cubinet import launcher, settings
+from cubinet.bazel import home
 from cubinet.core.errors import CubinetError
 from loader.wheels import Wheels
 from workspace import CHECKOUT, LOAD

@@ -49,6 +49,20 @@ def test_torch_operators_load_once_and_compile(wheels, python):
     assert output.splitlines() == ["1", "2.0", "True", "[22.0, 32.0, 42.0, 32.0]", "7.0"]
 
 
+def test_the_first_load_may_be_traced_and_later_imports_recompile_nothing(wheels, python):
+    wheels.kernel(binding="torch")
+    wheels.build(5, requires={"torch": "2.10"})
+    code = """
+        import torch, types
+        step = torch.compile(lambda x: library.load("k").filled(x), fullgraph=True, backend="eager")
+        print(step(torch.zeros(1)).item())
+        sys.modules["later"] = types.ModuleType("later")
+        with torch.compiler.set_stance("fail_on_recompile"):
+            print(step(torch.zeros(1)).item())
+    """
+    assert python(code).split() == ["5.0", "5.0"]
+
+
 def test_a_second_file_of_a_resident_variant_is_refused(wheels, monkeypatch):
     wheels.kernel(binding="pybind11")
     wheels.build(1, "sm_80")

@@ -25,10 +25,10 @@ def test_builds_that_end_together_stay_whole_and_bounded(builds, make_build, tmp
 
 def test_an_idle_workspace_is_forgotten(builds, make_build, tmp_path):
     idle = history.History(tmp_path / "gone")
-    idle.add(make_build([]), tmp_path)
+    idle.mark_gap("no reason")
     os.utime(idle.folder, (0, 0))
     builds.add(make_build([]), tmp_path)
-    assert list(builds.folder.parent.iterdir()) == [builds.folder]
+    assert list(builds.folder.parent.glob("[!.]*")) == [builds.folder]
 
 
 def test_previous_prefers_the_same_output_base(builds, make_build, cubinet, tmp_path):

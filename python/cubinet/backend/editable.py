@@ -8,9 +8,7 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +20,10 @@ from cubinet.backend.target import Target
 from cubinet.bazel import rules
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError, FormatError, JitDisabledError
+from cubinet.store import drafts
 from cubinet.store.digests import Digests
 from cubinet.store.entries import Store
+from cubinet.store.shelf import Shelf
 
 FORMAT = 1
 
@@ -49,8 +49,8 @@ def current(format: int, *fields: Any) -> str:
     def announce() -> None:
         if settings.jit_disabled():
             raise JitDisabledError(
-                f"the kernels in {target.root} have changed, and CUBINET_DISABLE_JIT forbids a "
-                "compile; unset it, or run `pip install -e` again"
+                f"the kernels in {target.root} have changed or their build was pruned, and "
+                "CUBINET_DISABLE_JIT forbids a compile; unset it, or run `pip install -e` again"
             )
         print(f"cubinet: rebuilding the kernels in {target.root}", file=sys.stderr, flush=True)
 
@@ -64,7 +64,7 @@ def build(target: Target, before_compiling: Callable[[], None] = lambda: None) -
     home = _home(target)
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "lock"):
-        # A file that is saved during a build makes for another round.
+        # If a source is saved during a build, the result is dropped and the loop goes on.
         for _ in range(_MOST_ROUNDS):
             if folder := _find(target):
                 break
@@ -74,11 +74,14 @@ def build(target: Target, before_compiling: Callable[[], None] = lambda: None) -
                 before_compiling()
                 _compile(target, home, sources)
         else:
-            raise CubinetError(f"the sources in {target.root} keep changing; try again once saved")
+            raise CubinetError(
+                f"the sources in {target.root} change during every build; load the kernels when "
+                "nothing is writing to them"
+            )
         builds = sorted(home.glob("build-*"), key=os.path.getmtime, reverse=True)
         for old in builds[_KEPT_BUILDS:]:
             if old != folder.parent:
-                shutil.rmtree(old)
+                drafts.remove(old)
     return folder
 
 
@@ -89,20 +92,16 @@ def _list_sources(target: Target, home: Path) -> None:
     sources = inputs.of_kernels(target)
     layout = _layout(target.root, before, defined, sources, patterns)
     record = {"layout": layout, "patterns": patterns, "sources": sources}
-    (home / "draft.json").write_text(json.dumps(record))
-    (home / "draft.json").replace(home / "sources.json")
+    with drafts.draft(home / "sources.json", home / "work") as draft:
+        draft.write_text(json.dumps(record))
 
 
 def _compile(target: Target, home: Path, sources: list[str]) -> None:
     folder = _folder(target, sources)
-    with tempfile.TemporaryDirectory(dir=home) as scratch, target.wheels() as wheels:
-        draft = Path(scratch, "build")
-        for name, content in members.merged(wheels):
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(content)
+    with target.wheels() as wheels:
         if _known_sources(target) == sources and _folder(target, sources) == folder:
-            shutil.rmtree(folder, ignore_errors=True)
-            draft.rename(folder)
+            with drafts.draft(folder, home / "work", replace=True) as draft:
+                drafts.write(draft, members.merged(wheels))
 
 
 def _find(target: Target) -> Path | None:
@@ -112,7 +111,7 @@ def _find(target: Target) -> Path | None:
 
 
 def _known_sources(target: Target) -> list[str] | None:
-    """Bazel's last answer, while no build file has changed and no source has come or gone."""
+    """The sources that Bazel last listed, or None if a change may have outdated that list."""
     with suppress(FileNotFoundError, KeyError, ValueError):
         record = json.loads((_home(target) / "sources.json").read_bytes())
         sources: list[str] = record["sources"]
@@ -126,7 +125,7 @@ def _known_sources(target: Target) -> list[str] | None:
 def _layout(
     root: str, files: list[str], defined: dict[str, str], sources: list[str], patterns: list[str]
 ) -> str:
-    """Changes when a file comes or goes that a glob may match, or that is of a source's kind."""
+    """A digest of the build files, and of the names of all files that could become sources."""
     kinds = tuple(filter(None, {os.path.splitext(path)[1] for path in sources}))
     matches = re.compile("|".join([*patterns, "(?!)"]), re.DOTALL).search
     candidates = [file for file in files if file.endswith(kinds) or matches(file, len(root))]
@@ -147,5 +146,6 @@ def _contents(files: list[str]) -> dict[str, str]:
 
 
 def _home(target: Target) -> Path:
+    """The folder with all builds of one editable install."""
     name = keys.digest_value([FORMAT, target.root, target.label, target.flags])
-    return settings.cache_dir() / "editable" / name[:32]
+    return Shelf("editable").use(name[:32])

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cubinet.backend.target import Target
-from cubinet.bazel import contents
+from cubinet.bazel import bazelrc, workspaces
 from cubinet.bazel.module_file import ModuleFile
 
 _BUILD_FILES = (".bazel", ".bazelignore", ".bazelrc", ".bazelversion", ".bzl", "/BUILD")
@@ -18,7 +18,7 @@ _VARIABLE = re.compile(r"\*\*/|\*+|%(?:\(\w+\))?[sdr]|\{\w*\}")
 
 def visible(root: str) -> list[str]:
     """The files that a glob can match, outside hidden folders and virtual environments."""
-    return sorted(entry.path for entry in contents.walk(root) if not entry.is_dir())
+    return sorted(entry.path for entry in workspaces.walk(root) if not entry.is_dir())
 
 
 def beside(sources: list[str], files: list[str]) -> list[str]:
@@ -30,7 +30,7 @@ def beside(sources: list[str], files: list[str]) -> list[str]:
 
 
 def glob_patterns(defining: list[str]) -> list[str]:
-    """Expressions of which one is found in the path of every file that a glob can match.
+    """Regular expressions that together cover every file that the build files' globs can match.
 
     A macro may put a glob together, so each string with a star counts as a piece of one.
     """
@@ -59,12 +59,12 @@ def of_kernels(target: Target) -> list[str]:
 
 
 def of_sdist(target: Target) -> list[Path]:
-    """All that another machine needs. Bazel loads whole packages, so this has their other files."""
+    """The files that a build elsewhere needs, with those of other targets in the same packages."""
     query = f'let all = deps("{target.label}") in $all + siblings(filter("^@*//", $all))'
     defining = build_files(target.root, visible(target.root))
     # The other bazelrc files are a user's own, and may hold credentials.
     files = {file for file in defining if not file.endswith(".bazelrc")}
-    files.update(_required_bazelrcs(target.root, f"{target.root}/.bazelrc", set()))
+    files.update(map(str, bazelrc.required_files(Path(target.root))))
     files.update(expand(map(str, target.sources(query))))
     return sorted(p for p in map(Path, files) if p.is_relative_to(target.root) and p.is_file())
 
@@ -77,13 +77,3 @@ def expand(paths: Iterable[str]) -> Iterator[str]:
                 yield from (f"{folder}/{name}" for name in names)
         else:
             yield path
-
-
-def _required_bazelrcs(root: str, path: str, seen: set[str]) -> set[str]:
-    if path not in seen and os.path.isfile(path):
-        seen.add(path)
-        for line in Path(path).read_text("utf-8", "replace").splitlines():
-            if line.split()[:1] == ["import"]:
-                name = line.split(maxsplit=1)[-1].strip("\"' ").replace("%workspace%", root)
-                _required_bazelrcs(root, os.path.normpath(os.path.join(root, name)), seen)
-    return seen

@@ -31,7 +31,7 @@ def checked_version(base: Path) -> str:
 
 
 def tag(base: Path, providers: list[Path]) -> str:
-    """The narrowest of the tags that the parts need."""
+    """The wheel's tag: the narrowest that setuptools' wheel or any provider needs."""
     python, abi, platform = base.stem.split("-")[-3:]
     for path in providers:
         if platform == "any":

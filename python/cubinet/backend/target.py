@@ -6,9 +6,8 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +15,13 @@ from cubinet import settings
 from cubinet.backend import failure
 from cubinet.bazel import home
 from cubinet.core.errors import CompileError, InputError
+from cubinet.store import drafts
+from cubinet.store.shelf import Shelf
 
-# The folder is named, since the project's own may hold another cubinet, or the path none.
+# The child is told where this cubinet is. It might otherwise import another one from the project's
+# folder, or find none.
 _LAUNCH = (
-    "import sys; sys.path[0] = sys.argv[1]; from cubinet.bazel.launcher import main; "
+    "import sys; sys.path[0] = sys.argv[1]; from cubinet.launcher import main; "
     "sys.exit(main(sys.argv[2:]))"
 )
 _WHEELS = ("library", "jit_cache", "cubin")
@@ -59,8 +61,8 @@ class Target(NamedTuple):
             found = map(Path, re.findall(r"^(.*):\d+:\d+: source file ", lines, re.MULTILINE))
             # A local repository is a link in the output base.
             paths = [path.resolve() if path.is_relative_to(scratch) else path for path in found]
-        stores = (settings.cache_dir() / "parts", home.folder() / "bazel")
-        fetched = (scratch, *(folder.resolve() for folder in stores))
+        downloads = (settings.cache_dir() / "parts", home.folder() / "bazel")
+        fetched = (scratch, *(folder.resolve() for folder in downloads))
         return [path for path in paths if not any(map(path.is_relative_to, fetched))]
 
     def _bazel(self, scratch: Path, command: str, *words: str) -> str:
@@ -95,10 +97,6 @@ class Target(NamedTuple):
         return os.fsdecode((scratch / "stdout").read_bytes())
 
 
-@contextmanager
-def _scratch() -> Iterator[Path]:
+def _scratch() -> AbstractContextManager[Path]:
     # Not in /tmp, which may be too small for a large library's outputs.
-    parent = home.folder() / "tmp"
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent, prefix="build-") as folder:
-        yield Path(folder).resolve()
+    return drafts.scratch(Shelf("tmp", home.folder()).work().resolve())

@@ -1,1 +1,1 @@
-"""Starts Bazel, with the caches and the budget that the settings ask for."""
+"""What cubinet knows of Bazel: its command line, its files, its caches and its servers."""

@@ -1,4 +1,4 @@
-"""The address of a cache or an engine, apart from the password that may be written into it."""
+"""The address of a cache or remote execution engine, with its password kept separately."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Address:
 
     @classmethod
     def parse(cls, text: str, setting: str, schemes: tuple[str, ...]) -> Address:
-        """No error repeats `text`, since any part of a malformed address may be a password."""
+        """No error repeats `text`, since any piece of a malformed address may be a password."""
         forms = ", ".join(f"{scheme}://" for scheme in schemes)
         invalid = InputError(
             f"{setting} is not a valid address. It must start with one of {forms} and have no "

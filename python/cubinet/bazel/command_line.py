@@ -52,8 +52,9 @@ class CommandLine:
         return [*self.startup, *command, *self.options, *self.rest]
 
     def with_defaults(self, flags: Iterable[str], section: str = "always") -> CommandLine:
-        """Adds lines to a bazelrc section, by the option with which Bazel's client sends its own.
+        """Adds flags as if a bazelrc had them in a section, so that they are only defaults.
 
+        `--default_override` is how Bazel's client passes the lines of bazelrc files to its server.
         Bazel applies `always` before `common` and `build`, so the user's files and arguments win.
         """
         lines = [f"--default_override=0:{section}={flag}" for flag in flags]

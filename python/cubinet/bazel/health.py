@@ -43,7 +43,7 @@ class Check:
         return f"gave no answer in {self.seconds} s"
 
     def fault(self) -> str | None:
-        """What is wrong, if anything. A refusal to serve a stranger is a sign of life."""
+        """What is wrong with the server, if anything. One that asks for credentials is up."""
         faults: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         # A socket's timeout covers neither the name lookup nor an answer that trickles.
         threading.Thread(target=lambda: faults.put(self._ask()), daemon=True).start()

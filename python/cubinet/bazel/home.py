@@ -6,18 +6,19 @@ import hashlib
 import os
 import shutil
 import stat
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from cubinet import settings
 from cubinet.core.errors import CubinetError
+from cubinet.store import drafts
+from cubinet.store.shelf import Shelf
 
 _SPARE = "/var/tmp"
 
 
 def folder() -> Path:
-    """The folder for output bases."""
+    """The folder for Bazel's outputs: the store, unless Bazel cannot take a colon in its path."""
     cache = settings.cache_dir()
     return _spare(cache) if ":" in f"{cache}{cache.resolve()}" else cache
 
@@ -34,7 +35,7 @@ def output_user_root() -> Path:
 
 
 def registry_url(registry: Path) -> str:
-    """Bazel decodes a letter beyond ASCII in a registry's URL to other bytes than it stands for."""
+    """A registry's URL. Bazel would misread a letter beyond ASCII in it."""
     return (registry if str(registry).isascii() else alias(registry)).as_uri()
 
 
@@ -47,17 +48,17 @@ def alias(original: Path) -> Path:
 
 
 def runnable(part: Path) -> Path:
-    """The installed Bazel, or a copy. Java resolves links in its path, and splits it at colons."""
+    """Bazel's part, or a copy if its real path has a colon, at which Java would split it."""
     if ":" not in f"{part}{part.resolve()}":
         return part
-    copy = _spare(part.resolve()) / part.name
+    shelf = Shelf("", _spare(part.resolve()))
+    copy = shelf.folder / part.name
     # File by file at every start, since the system may clear old files from the spare folder.
     for source in part.rglob("*"):
-        target = copy / source.relative_to(part)
-        if source.is_file() and not target.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
-                os.replace(shutil.copy2(source, scratch), target)
+        file = copy / source.relative_to(part)
+        if source.is_file() and not file.exists():
+            with drafts.draft(file, shelf.work()) as draft:
+                shutil.copy2(source, draft)
     return copy
 
 

@@ -8,17 +8,17 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from cubinet.bazel import contents
+from cubinet.bazel import workspaces
 from cubinet.core import keys
 
 
 def flags(workspace: Path) -> list[str]:
-    """There are none without links. A change to any link makes each scan run again."""
+    """A flag with a digest of all links, if there are any. A change to one reruns every scan."""
     root, links = os.path.realpath(workspace), {}
-    for entry in contents.walk(root):
+    for entry in workspaces.walk(root):
         # Bazel's own links, such as bazel-bin, come and go with builds.
         if entry.is_symlink() and "/execroot/" not in os.readlink(entry.path):
-            target = os.path.relpath(os.path.realpath(entry.path), root)
-            # A target outside the workspace would make the scans' keys differ between machines.
-            links[entry.path.removeprefix(root)] = "" if target.startswith("../") else target
+            leads_to = os.path.relpath(os.path.realpath(entry.path), root)
+            # A path outside the workspace would make the scans' keys differ between machines.
+            links[entry.path.removeprefix(root)] = "" if leads_to.startswith("../") else leads_to
     return [f"--@cubinet//cuda_rules:links={keys.digest_value(links)[:16]}"] if links else []

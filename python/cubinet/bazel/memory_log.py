@@ -19,14 +19,14 @@ _LARGEST = 4
 
 
 @contextmanager
-def record(target: str) -> Iterator[None]:
+def record(destination: str) -> Iterator[None]:
     """Appends to a file, or writes to standard error for `-`."""
     done = threading.Event()
     with ExitStack() as stack:
         file = sys.stderr
-        if target != "-":
+        if destination != "-":
             try:
-                path = Path(target)
+                path = Path(destination)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 file = stack.enter_context(path.open("a", encoding="utf-8"))
             except OSError as error:
@@ -47,7 +47,7 @@ def record(target: str) -> Iterator[None]:
 
 
 def sample(process: Path = Path("/proc/self")) -> str:
-    """One line. Processes go by name alone, since arguments may hold secrets."""
+    """One line. It gives only the names of processes, since arguments may hold secrets."""
     limit = budget.memory_bytes(process)
     sizes = sorted(_processes(), reverse=True)[:_LARGEST]
     return (

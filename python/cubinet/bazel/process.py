@@ -19,7 +19,8 @@ def start(
 ) -> subprocess.Popen[bytes]:
     """Call this on the main thread: Linux ends the child when the calling thread ends."""
     prctl = ctypes.CDLL(None).prctl
-    # In a session of its own the child gets a Ctrl-C once, from us. Bazel's third kills its server.
+    # In a session of its own the child gets each Ctrl-C only once, from us. That matters because
+    # Bazel kills its server at the third.
     return subprocess.Popen(
         command,
         env=environment,
@@ -32,7 +33,7 @@ def start(
 
 
 def wait(child: subprocess.Popen[bytes]) -> tuple[int, bool]:
-    """Passes signals on until the child ends. Returns its status, and whether it was told to."""
+    """Forwards signals until the child ends. Returns its status, and whether one cancelled it."""
     received = []
 
     def forward(number: int, _: object) -> None:

@@ -1,29 +1,27 @@
-"""Gives a project what its committed files cannot name: the installed rules, and the GPUs."""
+"""Adds the flags that depend on this machine: where the rules are, and which GPUs it has."""
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from cubinet import native
-from cubinet.bazel import home, links, rules
+from cubinet.bazel import bazelrc, home, links, rules
 from cubinet.bazel.command_line import CommandLine
 from cubinet.bazel.module_file import ModuleFile
-from cubinet.report import userflags
 
 # The commands that take every option of `build`.
-_LIKE_BUILD = (*userflags.SECTIONS, "aquery", "clean", "cquery", "info", "print_action")
+_LIKE_BUILD = (*bazelrc.SECTIONS, "aquery", "clean", "cquery", "info", "print_action")
 _ARCHS = ("cuda_archs", "@cubinet//cuda_rules:archs")
 
 
 def complete(line: CommandLine, workspace: Path | None) -> CommandLine:
-    """The command line with those additions. The user's files and arguments outrank them."""
+    """The command line with those flags. The user's bazelrc files and arguments outrank them."""
     if not workspace or not line.command:
         return line
-    given = userflags.effective(workspace, line.words)
+    given = bazelrc.effective(workspace, line.words)
     module = ModuleFile(workspace)
-    if line.command in (*userflags.SECTIONS, "aquery", "cquery"):
+    if line.command in (*bazelrc.SECTIONS, "aquery", "cquery"):
         if "cubinet" in module.dependencies() or workspace == rules.checkout():
             line = line.with_defaults(links.flags(workspace), line.command)
         for flag in given.keys() & _ARCHS:
@@ -37,8 +35,7 @@ def complete(line: CommandLine, workspace: Path | None) -> CommandLine:
 
 
 def _with_rules(line: CommandLine, root: Path, *, bundled_registry: bool) -> CommandLine:
-    text = (root / "cuda_rules/cubinet.bazelrc").read_text()
-    entries = [words for row in text.splitlines() if (words := shlex.split(row, comments=True))]
+    entries = list(bazelrc.lines(root / "cuda_rules/cubinet.bazelrc"))
     entries.append(["common", f"--override_module=cubinet={root}"])
     if bundled_registry:
         entries.append(["common", f"--registry={home.registry_url(root / 'cuda_rules/registry')}"])

@@ -1,4 +1,4 @@
-"""Turns the settings of a shared cache or an engine into Bazel's flags."""
+"""Turns the settings of a shared cache or a remote execution engine into Bazel's flags."""
 
 from __future__ import annotations
 
@@ -67,12 +67,13 @@ def connect(given: Mapping[str, str]) -> Iterator[Remote | None]:
 
 
 def _chosen() -> tuple[Address, bool]:
-    """The server, and whether it executes."""
+    """The server that the settings name, and whether it is a remote execution engine."""
     cache, executor = settings.remote_cache(), settings.remote_executor()
     if executor:
         if cache and cache.rstrip("/") != executor.rstrip("/"):
             raise InputError(
-                "an engine is its own cache; unset CUBINET_REMOTE_CACHE or CUBINET_REMOTE_EXECUTOR"
+                "CUBINET_REMOTE_CACHE and CUBINET_REMOTE_EXECUTOR name different servers, but a "
+                "remote execution engine is its own cache; unset one of them"
             )
         address = Address.parse(executor, "CUBINET_REMOTE_EXECUTOR", ("grpcs", "grpc"))
     else:

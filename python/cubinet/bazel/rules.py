@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import os
-import tempfile
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
-from cubinet import settings
 from cubinet.core import keys
+from cubinet.store import drafts
+from cubinet.store.shelf import Shelf
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-# Only a wheel has it. A checkout is a module as it stands.
+# Only an installed wheel has this archive. A checkout is a Bazel module as it stands.
 _ARCHIVE = _PACKAGE / "bazel/rules.zip"
 
 
@@ -26,19 +25,12 @@ def folder() -> Path:
     """The module's root. It is named by its content, so no other cubinet's rules are ever in it."""
     if root := checkout():
         return root
-    files = _files()
-    target = settings.cache_dir() / "rules" / _digest(files)[:32]
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
-            draft = Path(scratch, "module")
-            for name, content in files.items():
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                (draft / name).write_bytes(content)
-            # Of racing processes, one rename wins.
-            with suppress(OSError):
-                draft.rename(target)
-    return target
+    files, shelf = _files(), Shelf("rules")
+    root = shelf.use(_digest(files)[:32])
+    if not root.exists():
+        with drafts.draft(root, shelf.work()) as draft:
+            drafts.write(draft, files.items())
+    return root
 
 
 def digest() -> str:

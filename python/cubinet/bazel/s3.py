@@ -23,7 +23,7 @@ _START_SECONDS = 30
 @dataclass(frozen=True)
 class Bucket:
     path: str
-    """Its name, and the prefix."""
+    """The bucket's name, followed by the prefix of the cache's objects in it."""
     region: str
     endpoint: Address | None
     keys: tuple[str, str, str] | None = field(repr=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from cubinet.bazel import launcher
+from cubinet import launcher
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,28 +4,13 @@ from __future__ import annotations
 
 import argparse
 import math
-import re
 
-from cubinet.core.errors import InputError
+from cubinet import settings
+from cubinet.core import values
+from cubinet.core.errors import StoreError
+from cubinet.store import inventory, prune, usage
 from cubinet.store.entries import Store
-from cubinet.store.prune import Entry, prune
-
-_SECONDS = {
-    name: seconds
-    for names, seconds in [
-        ("s sec second seconds", 1),
-        ("min minute minutes", 60),
-        ("h hour hours", 3600),
-        ("d day days ", 86400),
-        ("w week weeks", 7 * 86400),
-    ]
-    for name in names.split(" ")
-}
-_BYTES = {"": 1, "b": 1} | {
-    prefix + suffix: base**power
-    for power, prefix in enumerate("kmgt", 1)
-    for suffix, base in [("", 1000), ("b", 1000), ("i", 1024), ("ib", 1024)]
-}
+from cubinet.store.inventory import Item
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,30 +25,44 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SIZE",
         help="then remove the least recently used down to this size, such as 500MB or 2GiB",
     )
+    parser.add_argument(
+        "--toolchains",
+        action="store_true",
+        help="also prune the installed parts and Bazel's downloads, which need a network to return",
+    )
     parser.add_argument("-n", "--dry-run", action="store_true", help="remove nothing")
 
 
 def run(args: argparse.Namespace) -> int:
-    age = _quantity(args.max_age, _SECONDS, "an age; write it as 90min, 12h, 7d or 2w")
-    size = math.inf
-    if args.max_size is not None:
-        size = _quantity(args.max_size, _BYTES, "a size; write it as 500MB or 2GiB")
-    store = Store()
-    result = prune(store, age, size, dry_run=args.dry_run)
+    age = values.age(args.max_age)
+    size = math.inf if args.max_size is None else values.size(args.max_size)
+    root, present = settings.cache_dir(), list(inventory.items(settings.cache_dir()))
+    Store().exists()  # Refuses entries that are another user's.
+    spared = [] if args.toolchains else inventory.TOOLCHAINS
+    chosen = [item for item in present if item.kind not in spared]
+    result = prune.prune(chosen, age, size, usage.Usage(root).last_use, dry_run=args.dry_run)
+    if not args.dry_run:
+        usage.forget_removed_output_bases(root)
+
     verb = "would remove" if args.dry_run else "removed"
-    print(f"{store.root}: {verb} {_total(result.removed)}")
-    print(f"{store.root}: kept {_total(result.kept + result.in_use)}")
+    kept = list(set(present) - set(result.removed))
+    print(f"{root}: {verb} {_total(result.removed)}, kept {_total(kept)}")
+    for title in dict.fromkeys(item.kind.title for item in present):
+        gone, left = ([i for i in some if i.kind.title == title] for some in (result.removed, kept))
+        note = "; only --toolchains prunes them" * any(kind.title == title for kind in spared)
+        print(f"  {title}: {verb} {_total(gone)}, kept {_total(left)}{note}")
     if result.in_use:
         print(f"running processes still use {_total(result.in_use)} past the bounds")
+    for link in inventory.links(root):
+        print(f"{link} is a link, so what it leads to was not pruned")
+    if result.errors:
+        raise StoreError(
+            f"cannot remove {len(result.errors)} items, the first for this reason: "
+            f"{result.errors[0]}. Run the command as the user who owns them"
+        )
     return 0
 
 
-def _quantity(text: str, units: dict[str, int], what: str) -> float:
-    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)\s*([a-z]*)", text.strip().lower())
-    if not match or match[2] not in units:
-        raise InputError(f"{text!r} is not {what}")
-    return float(match[1]) * units[match[2]]
-
-
-def _total(entries: list[Entry]) -> str:
-    return f"{len(entries)} entries ({sum(entry.size for entry in entries) / 1e6:.1f} MB)"
+def _total(items: list[Item]) -> str:
+    megabytes = sum(item.size for item in items) / 1e6
+    return f"{len(items)} item{'s' * (len(items) != 1)} ({megabytes:.1f} MB)"

@@ -1,22 +1,21 @@
-"""What `torch.compile` traces of `Library.load`: the variant becomes a constant of the graph."""
+"""What `torch.compile` traces of `Library.load`: the variant becomes a constant of the graph.
+
+This module imports torch, so `Library.load` imports it only while it is being traced.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-if TYPE_CHECKING:
-    from cubinet.library import Library
-
-
-def tracing() -> bool:
-    """True only when Dynamo traces the call."""
-    return False
+import torch
+from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 
-def load(library: Library, name: str, params: dict[str, object]) -> Any:
-    import torch
-    from torch.fx.experimental.symbolic_shapes import guard_scalar
+class Loads(Protocol):
+    def load(self, name: str, /, **params: object) -> Any: ...
 
+
+def load(library: Loads, name: str, params: dict[str, object]) -> Any:
     fixed = {k: guard_scalar(v) if isinstance(v, (int, float)) else v for k, v in params.items()}
     if namespace := _torch_namespace(library, name, fixed):
         return getattr(torch.ops, namespace)
@@ -24,12 +23,12 @@ def load(library: Library, name: str, params: dict[str, object]) -> Any:
     return untraced(library.load)(name, **fixed)
 
 
-def _torch_namespace(library: Library, name: str, params: dict[str, object]) -> str:
-    """Gives text, since Dynamo files an object that it takes as constant under one name."""
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _torch_namespace(library: Loads, name: str, params: dict[str, object]) -> str:
+    """Loads a variant, and gives its name in `torch.ops`, or "" if it has another binding.
+
+    It cannot give the namespace itself: Dynamo stores a constant object under the function's name,
+    so two variants in one graph would become the same.
+    """
     module = library.load(name, **params)
-    return str(module.name) if type(module).__module__ == "torch._ops" else ""
-
-
-# Dynamo reads these attributes. Its decorators would need torch at import.
-tracing._torchdynamo_inline = lambda: True  # type: ignore[attr-defined]
-_torch_namespace._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return next((known for known in torch.ops if getattr(torch.ops, known) is module), "")

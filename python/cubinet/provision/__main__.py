@@ -5,8 +5,11 @@ from pathlib import Path
 
 from cubinet.core.errors import CubinetError
 from cubinet.provision import parts
+from cubinet.store import usage
 
 try:
-    Path(sys.argv[2]).symlink_to(parts.install(Path(sys.argv[1])))
+    part, link = parts.install(Path(sys.argv[1])), Path(sys.argv[2])
+    link.symlink_to(part)
+    usage.register(part, link)
 except CubinetError as error:
     sys.exit(f"cubinet: {error}")

@@ -1,16 +1,15 @@
-"""Installs parts into the cache. A part's folder appears whole or not at all."""
+"""Installs parts into the store. A part's folder appears whole or not at all."""
 
 from __future__ import annotations
 
-import contextlib
-import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 from cubinet import settings
 from cubinet.core.errors import CubinetError
 from cubinet.provision.lockfile import LOCKS, Lock
+from cubinet.store import drafts
+from cubinet.store.shelf import Shelf
 
 
 def builtin(name: str) -> tuple[Path, Lock]:
@@ -20,28 +19,28 @@ def builtin(name: str) -> tuple[Path, Lock]:
 
 
 def location(lock_path: Path) -> Path:
-    """Where the part that a lock describes is, or would be, installed."""
+    """Where a lock's part is, or would be, installed. It is not pruned while this process runs."""
     return _folder(lock_path, Lock.read(lock_path))
 
 
 def install(lock_path: Path) -> Path:
     """The folder of the part that a lock describes, installed now unless it is there."""
     lock = Lock.read(lock_path)
-    target = _folder(lock_path, lock)
-    if not target.exists():
+    part = _folder(lock_path, lock)
+    if not part.exists():
         try:
             _load_installer()
-            _install(lock, lock_path.stem, target)
+            _install(lock, lock_path.stem, part)
         except OSError as error:
             raise CubinetError(
-                f"cannot install {target}: {error}. Set CUBINET_CACHE_DIR to a writable folder "
+                f"cannot install {part}: {error}. Set CUBINET_CACHE_DIR to a writable folder "
                 "with 3 GB free"
             ) from error
-    return target
+    return part
 
 
 def use_installer() -> None:
-    """Prepares this process to make locks, for which the conda client itself asks the channel."""
+    """Prepares this process to make locks, for which the conda client contacts the channel."""
     _load_installer()
     from cubinet.provision import conda
 
@@ -52,26 +51,23 @@ def use_installer() -> None:
 def _load_installer() -> None:
     """Makes the pinned conda client, HTTP client and file lock importable.
 
-    No lock can be taken before this, so racing processes each unpack, and one rename wins.
+    There is no file lock yet, so racing processes each unpack a copy, and the first one wins.
     """
     from cubinet.provision import pypi
 
     path = LOCKS / "installer.json"
     lock = Lock.read(path)
-    target = _folder(path, lock)
-    if not target.exists():
+    part = _folder(path, lock)
+    if not part.exists():
         print("cubinet: installing the conda client", file=sys.stderr, flush=True)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".installer") as scratch:
-            pypi.unpack(lock, Path(scratch, "files"))
-            with contextlib.suppress(OSError):
-                Path(scratch, "files").rename(target)
-    if str(target) not in sys.path:
-        sys.path.insert(0, str(target))
+        with drafts.draft(part, Shelf("parts").work()) as draft:
+            pypi.unpack(lock, draft)
+    if str(part) not in sys.path:
+        sys.path.insert(0, str(part))
 
 
 def _folder(lock_path: Path, lock: Lock) -> Path:
-    return settings.cache_dir() / "parts" / f"{lock_path.stem}-{lock.digest[:16]}"
+    return Shelf("parts").use(f"{lock_path.stem}-{lock.digest[:16]}")
 
 
 def unpack(lock: Lock, scratch: Path, label: str, downloads: Path | None = None) -> Path:
@@ -88,28 +84,24 @@ def unpack(lock: Lock, scratch: Path, label: str, downloads: Path | None = None)
     return prefix
 
 
-def _install(lock: Lock, label: str, target: Path) -> None:
+def _install(lock: Lock, label: str, part: Path) -> None:
     from filelock import FileLock, Timeout
 
     from cubinet.provision import layout
 
-    guard = FileLock(target.with_name(f".{target.name}.lock"))
+    guard = FileLock(part.with_name(f".{part.name}.lock"))
     try:
         held = guard.acquire(timeout=1)
     except Timeout:
         print(f"cubinet: another process is installing {label}", file=sys.stderr, flush=True)
         held = guard.acquire()
     with held:
-        if target.exists():
+        if part.exists():
             return
-        # The names are fixed. The next run clears the first, and goes on from the second.
-        scratch = target.with_name(f".{target.name}.partial")
-        downloads = target.with_name(f".{target.name}.downloads")
-        shutil.rmtree(scratch, ignore_errors=True)
-        print(f"cubinet: installing {label} into {target.parent}", file=sys.stderr, flush=True)
-        try:
-            layout.select(lock, unpack(lock, scratch, label, downloads), scratch / "part")
-            (scratch / "part").rename(target)
-            shutil.rmtree(downloads, ignore_errors=True)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        # If this install fails, the next one clears the first folder and reuses the second.
+        scratch = part.with_name(f".{part.name}.partial")
+        downloads = part.with_name(f".{part.name}.downloads")
+        print(f"cubinet: installing {label} into {part.parent}", file=sys.stderr, flush=True)
+        with drafts.draft(part, scratch) as draft:
+            layout.select(lock, unpack(lock, scratch, label, downloads), draft)
+        drafts.remove(downloads)

@@ -11,6 +11,7 @@ from cubinet.core.errors import CubinetError
 from cubinet.provision import parts, pypi
 from cubinet.provision.addresses import hide
 from cubinet.provision.lockfile import Lock
+from cubinet.store.shelf import EVERYTHING, Shelf
 
 # The oldest host on which the tools must run.
 _HOST = {"__glibc": "2.28", "__linux": "4.18", "__unix": "0"}
@@ -42,10 +43,12 @@ def _solve(lock: Lock) -> dict[str, str]:
         for name, version in _HOST.items()
     ]
     client = Client.from_config(Config.load_from_default_locations("cubinet"))
+    indexes = Shelf("repodata")
+    indexes.lease(EVERYTHING)
     solving = solve(
         [settings.conda_channel() or lock.channel],
         lock.specs,
-        gateway=Gateway(settings.cache_dir() / "repodata", client=client),
+        gateway=Gateway(indexes.folder, client=client),
         platforms=[lock.subdir, "noarch"],  # type: ignore[list-item]
         virtual_packages=host,
     )

@@ -5,8 +5,6 @@ from __future__ import annotations
 import gzip
 import json
 import os
-import shutil
-import tempfile
 import time
 import zlib
 from pathlib import Path
@@ -14,16 +12,19 @@ from typing import Any
 
 from cubinet import settings
 from cubinet.core.errors import FormatError, InputError
+from cubinet.core.values import DAY
 from cubinet.report.graph import Action, Build, Graph, fingerprint
+from cubinet.store import drafts, inventory, prune
+from cubinet.store.shelf import Shelf
 
 FORMAT = 1
 KEPT_BUILDS = 20
-_IDLE_SECONDS = 30 * 86400
+_IDLE_SECONDS = 30 * DAY
 _LARGEST = 2 << 30
 
 
 class History:
-    """Each build is one file, named by its end and its output base, and appears whole."""
+    """Each build is one file, named by the time at which it ended and by its output base."""
 
     def __init__(self, workspace: Path) -> None:
         self.folder = _root() / _tag(workspace)
@@ -44,17 +45,14 @@ class History:
 
     def add(self, build: Build, execroot: Path | None) -> None:
         """`execroot` is None for a build that failed before Bazel named its output base."""
-        self.folder.mkdir(parents=True, exist_ok=True)
         text = json.dumps(encode(build), separators=(",", ":"), check_circular=False).encode()
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-            Path(scratch, "build").write_bytes(gzip.compress(text, compresslevel=1))
-            name = f"{time.time_ns():020}-{_tag(execroot) if execroot else 'none'}.json.gz"
-            Path(scratch, "build").rename(self.folder / name)
+        name = f"{time.time_ns():020}-{_tag(execroot) if execroot else 'none'}.json.gz"
+        shelf = Shelf("builds")
+        with drafts.draft(shelf.use(self.folder.name) / name, shelf.work()) as draft:
+            draft.write_bytes(gzip.compress(text, compresslevel=1))
         for file in [self.folder / "gap", *self.files()[KEPT_BUILDS:]]:
             file.unlink(missing_ok=True)
-        for folder in self.folder.parent.iterdir():
-            if _idle(folder):
-                shutil.rmtree(folder, ignore_errors=True)
+        prune.prune(inventory.items(settings.cache_dir(), [inventory.BUILDS]), _IDLE_SECONDS)
 
 
 def before(file: Path) -> list[Path]:
@@ -98,16 +96,8 @@ def load(path: Path) -> Build:
 
 
 def _root() -> Path:
-    return settings.cache_dir() / "builds"
+    return Shelf("builds").folder
 
 
 def _tag(folder: Path) -> str:
     return fingerprint(os.fsencode(folder.resolve()))
-
-
-def _idle(folder: Path) -> bool:
-    try:
-        return time.time() - folder.stat().st_mtime > _IDLE_SECONDS
-    except FileNotFoundError:
-        # A build that ended at the same moment has removed it.
-        return False

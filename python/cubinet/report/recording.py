@@ -10,8 +10,9 @@ import time
 from pathlib import Path
 
 from cubinet import settings
+from cubinet.bazel import bazelrc
 from cubinet.core.errors import CubinetError
-from cubinet.report import carry, events, history, records, spawns, summary, userflags
+from cubinet.report import carry, events, history, records, spawns, summary
 from cubinet.report.graph import Build, Graph
 
 _LOG, _EVENTS = "execution_log_compact_file", "build_event_json_file"
@@ -22,7 +23,7 @@ _OTHER_LOGS = ("execution_log_json_file", "execution_log_binary_file")
 class Recording:
     def __init__(self, root: Path, command: str) -> None:
         self.flags: list[str] = []
-        """For `build`, `test` or `run`. They hold only while this process lives."""
+        """The flags that make Bazel write its logs, to files that end with this process."""
         self._root = root
         self._command = command
         self._started = time.time()
@@ -34,11 +35,9 @@ class Recording:
     @classmethod
     def start(cls, workspace_root: Path, user_arguments: list[str]) -> Recording:
         """`user_arguments` are all of them: startup options, command, flags and targets."""
-        recording = cls(workspace_root, userflags.command(user_arguments))
+        recording = cls(workspace_root, bazelrc.command(user_arguments))
         try:
-            recording.flags = recording._prepare(
-                userflags.effective(workspace_root, user_arguments)
-            )
+            recording.flags = recording._prepare(bazelrc.effective(workspace_root, user_arguments))
         except Exception as error:
             recording._obstacle = _describe(error)
         return recording
@@ -63,7 +62,7 @@ class Recording:
         finally:
             gc.enable()
             self._open.close()
-        # Or `cubinet report` would pass an older build off as this one.
+        # Without this mark, `cubinet report` would pass an older build off as this one.
         with contextlib.suppress(Exception):
             history.History(self._root).mark_gap(self._obstacle)
         return f"cubinet: this build is not recorded: {self._obstacle}"
@@ -77,18 +76,17 @@ class Recording:
         flags = [rf"--remote_download_regex=.*/_cubinet/.*\.({'|'.join(records.KINDS)})"]
         for name, folder in {_LOG: Path.cwd(), _EVENTS: self._root}.items():
             if value := given.get(name):
-                value = value.replace("%workspace%", str(self._root))
-                self._files[name] = folder / Path(value).expanduser()
+                self._files[name] = folder / bazelrc.path(self._root, value)
             else:
                 self._files[name] = self._nameless_file()
                 flags.append(f"--{name}={self._files[name]}")
         if not given.get(_EVENTS):
-            # Or Bazel uploads the files that events name, this log among them, to a remote cache.
+            # Bazel would otherwise upload the execution log, which events name, to a remote cache.
             flags.append(f"--no{_EVENTS}_path_conversion")
         return flags
 
     def _nameless_file(self) -> Path:
-        """Both logs hold environments. Without a name, they cannot outlive this process."""
+        """A file that cannot outlive this process, since Bazel's logs may hold secrets."""
         settings.cache_dir().mkdir(parents=True, exist_ok=True)
         file = self._open.enter_context(tempfile.TemporaryFile(dir=settings.cache_dir()))  # noqa: SIM115
         path = Path("/proc", os.readlink("/proc/self"), "fd", str(file.fileno()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from cubinet.bazel import workspaces
 from cubinet.core.errors import CubinetError, InputError
 from cubinet.report.history import History, before
 
@@ -11,10 +12,9 @@ HELP = "`last`, `previous`, or a file from `cubinet report --format json`"
 
 
 def _history() -> History:
-    folders = [Path.cwd(), *Path.cwd().parents]
-    if root := next((at for at in folders if (at / "MODULE.bazel").is_file()), None):
+    if root := workspaces.current():
         return History(root)
-    raise InputError(f"{folders[0]} is not in a Bazel workspace; go to one, or name a saved build")
+    raise InputError(f"{Path.cwd()} is not in a Bazel workspace; go to one, or name a saved build")
 
 
 def find(name: str) -> Path:

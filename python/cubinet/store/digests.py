@@ -22,7 +22,7 @@ _LARGEST = 4096
 # A second edit within one tick of the file system's clock would leave the times as they are.
 _SETTLED_NS = 2 * 10**9
 
-# By store, for all of this process's threads. A store that is read-only cannot keep them.
+# The digests of each store, shared by all threads. They stay in memory, as it may be read-only.
 _known: dict[str, dict[str, str]] = {}
 
 
@@ -41,7 +41,7 @@ class Digests:
             stamp = (
                 f"{path}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
             )
-            # Not sooner, so that a worker that waited for a compile gets what that one learned.
+            # Read late, so that a worker that waited for another's compile gets its digests too.
             if self._unread and stamp not in self._known:
                 self._known.update(self._read())
                 self._unread = False

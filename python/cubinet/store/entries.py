@@ -1,14 +1,15 @@
-"""The store: named folders that appear whole, are checked at each use, and can be pruned."""
+"""The store's entries: downloads and JIT results, which are checked at each use."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from cubinet import settings
 from cubinet.core.errors import StoreError
-from cubinet.store import leases
+from cubinet.store import drafts, leases
 
 Check = Callable[[str], object]
 """Given an entry's folder, returns a true value if its contents are intact."""
@@ -33,7 +34,7 @@ class Store:
     def __init__(self) -> None:
         self.root = os.path.join(settings.cache_dir(), "store-v1")
         self.entries, self.locks, self.work, self.leases = (
-            os.path.join(self.root, part) for part in ("entries", "locks", "work", "leases")
+            os.path.join(self.root, name) for name in ("entries", "locks", "work", "leases")
         )
         self._shared = settings.shared_store()
 
@@ -50,7 +51,7 @@ class Store:
         return folder
 
     def ensure(self, name: str, intact: Check, fill: Callable[[str], object]) -> str:
-        """An entry's folder. Of all who find it absent or damaged, one fills a new one."""
+        """An entry's folder. If it is absent or damaged, one process fills it and others wait."""
         if folder := self.find(name, intact):
             return folder
         with self.lock(name):
@@ -78,27 +79,18 @@ class Store:
     @contextmanager
     def draft(self, name: str) -> Iterator[str]:
         """An empty folder that becomes the entry if the block succeeds. Needs the entry's lock."""
-        import shutil
-
-        work = os.path.join(self.work, name)
-        draft = os.path.join(work, "new")
-        try:
-            with self._writing():
-                shutil.rmtree(work, ignore_errors=True)
-                self._make_folder(work)
-                self._make_folder(draft)
-                yield draft
-                self._seal(draft)
-                with suppress(FileNotFoundError):
-                    os.rename(os.path.join(self.entries, name), os.path.join(work, "old"))
-                os.rename(draft, os.path.join(self.entries, name))
-        finally:
-            shutil.rmtree(work, ignore_errors=True)
+        entry, work = Path(self.entries, name), Path(self.work, name)
+        with self._writing(), drafts.draft(entry, work, replace=True) as draft:
+            # Another user of a shared store must be able to clear it if this process is killed.
+            work.chmod(self._mode(0o2775))
+            self._make_folder(str(draft))
+            yield str(draft)
+            self._seal(str(draft))
 
     def exists(self) -> bool:
-        """Whether the store is there. One that a stranger could have filled is refused.
+        """Whether the entries' folder is there. It is refused if a stranger could have filled it.
 
-        A store starts out private, so only its owner or root can have opened it to a group.
+        It starts out private, so only its owner or root can have opened it to a group.
         """
         try:
             status = os.stat(self.root)

@@ -1,7 +1,7 @@
-"""Marks the store's entries that running processes use, so that pruning leaves them.
+"""Marks the items of the store that running processes use, so that pruning leaves them.
 
-A lease is a shared lock on one byte of one file, at an offset that the entry's name gives. A
-process needs one descriptor for any number of entries, and the kernel ends its leases with it.
+A lease is a shared lock on one byte of one file, at an offset that the item's name gives. A
+process needs one descriptor for any number of items, and the kernel ends its leases with it.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _descriptors: dict[tuple[int, int], int] = {}
 
 
 def hold(path: str, name: str) -> None:
-    """Leases an entry until this process ends. A store without the file cannot be pruned."""
+    """Leases an item until this process ends. Nothing happens if the lease file is absent."""
     with suppress(OSError):
         status = os.stat(path)
         file = (status.st_dev, status.st_ino)
@@ -33,7 +33,7 @@ def hold(path: str, name: str) -> None:
 
 @contextmanager
 def vacancy(path: str, name: str) -> Iterator[bool]:
-    """Whether nobody leases an entry. If so, nobody can until the block ends."""
+    """Whether nobody leases an item. If so, nobody can until the block ends."""
     with open(path, "r+b", buffering=0) as file:
         try:
             _lock(file.fileno(), _F_OFD_SETLK, fcntl.F_WRLCK, name)

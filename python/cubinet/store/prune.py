@@ -1,70 +1,99 @@
-"""Removes entries from the store, but none that a running process has used."""
+"""Removes items from the store, but none that a running process uses."""
 
 from __future__ import annotations
 
+import fcntl
+import math
 import os
-import shutil
+import re
 import time
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
-from cubinet.store import leases
+from cubinet.store import drafts, inventory, leases
 from cubinet.store.entries import Store
+from cubinet.store.inventory import Item
+from cubinet.store.shelf import EVERYTHING
 
 
-@dataclass(frozen=True, order=True)
-class Entry:
-    last_used: float
-    name: str
-    size: int
+def entries(store: Store) -> list[Item]:
+    """The items of every kind that take up space. It refuses a store that is not to be trusted."""
+    store.exists()
+    return [item for item in inventory.items(Path(store.root).parent) if item.size]
 
 
-@dataclass(frozen=True)
 class Pruned:
-    removed: list[Entry] = field(default_factory=list)
-    in_use: list[Entry] = field(default_factory=list)
-    """Past a bound, and kept for a running process."""
-    kept: list[Entry] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.removed: list[Item] = []
+        self.in_use: list[Item] = []
+        """Past a bound, and kept for a running process."""
+        self.errors: list[OSError] = []
 
 
-def entries(store: Store) -> list[Entry]:
-    """The least recently used first."""
-    found = []
-    for folder in Path(store.entries).glob("*") if store.exists() else ():
-        with suppress(FileNotFoundError):
-            size = sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
-            found.append(Entry(folder.stat().st_mtime, folder.name, size))
-    return sorted(found)
+def prune(
+    items: Iterable[Item],
+    max_age: float,
+    max_size: float = math.inf,
+    last_use: Callable[[str], float] = lambda path: 0,
+    *,
+    dry_run: bool = False,
+) -> Pruned:
+    """Removes what went unused for `max_age` seconds, then the oldest until `max_size` is met.
 
-
-def prune(store: Store, max_age: float, max_size: float, *, dry_run: bool = False) -> Pruned:
-    """Removes what went unused for `max_age` seconds, then the oldest until `max_size` is met."""
-    result = Pruned()
-    present = entries(store)
-    size = sum(entry.size for entry in present)
-    for entry in present:
-        if time.time() - entry.last_used <= max_age and size <= max_size:
-            result.kept.append(entry)
+    `last_use` gives the time of a use that the item's own time does not show, as `Usage` does.
+    """
+    result, now = Pruned(), time.time()
+    dated = sorted((max(item.last_used, last_use(item.path)), item) for item in items)
+    size = sum(item.size for _, item in dated if item.kind.lifetime is None)
+    for used, item in dated:
+        lifetime = item.kind.lifetime
+        is_too_much = lifetime is None and size > max_size
+        if not is_too_much and now - used <= (max_age if lifetime is None else lifetime):
             continue
-        with leases.vacancy(store.leases, entry.name) as vacant:
-            if vacant and not dry_run:
-                _remove(os.path.join(store.entries, entry.name))
-        (result.removed if vacant else result.in_use).append(entry)
-        size -= entry.size if vacant else 0
-    if store.exists() and not dry_run:
-        _sweep(store)
+        try:
+            with ExitStack() as held:
+                if used == math.inf or not _claim(item, held):
+                    result.in_use += [item] * (lifetime is None)
+                    continue
+                if not dry_run:
+                    _remove(item)
+            result.removed.append(item)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            # An empty lock file in a folder that is read-only is not worth an error.
+            result.errors += [error] * bool(item.size)
+            continue
+        size -= item.size if lifetime is None else 0
     return result
 
 
-def _sweep(store: Store) -> None:
-    """Removes locks, and the drafts of killed writers. A writer leases before it locks."""
-    for path in [*Path(store.work).glob("*"), *Path(store.locks).glob("*")]:
-        with leases.vacancy(store.leases, path.name) as vacant:
-            if vacant:
-                _remove(str(path))
+def _claim(item: Item, held: ExitStack) -> bool:
+    """Whether an item is still unused. If so, nobody can begin to use it until `held` closes."""
+    folder, name = os.path.split(item.path)
+    if item.kind.leases:
+        file = Path(folder, item.kind.leases)
+        if not file.exists():
+            file.touch()
+        match = re.fullmatch(item.kind.pattern.rpartition("/")[2], name)
+        names = (match[1] if match and match.lastindex else name, EVERYTHING)
+        if not all(held.enter_context(leases.vacancy(str(file), leased)) for leased in names):
+            return False
+    if item.kind is inventory.OUTPUT_BASES:
+        # Bazel's client locks this file while it starts a server, or runs with --batch.
+        lock = held.enter_context(open(f"{item.path}/lock", "rb"))  # noqa: SIM115
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return inventory.last_used(item.path, item.kind) == item.last_used
 
 
-def _remove(path: str) -> None:
-    with suppress(FileNotFoundError):
-        (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+def _remove(item: Item) -> None:
+    path = item.path
+    # A folder is moved aside first. If we were killed, half of it would pass for the whole.
+    if item.kind.lifetime is None and os.path.isdir(path):
+        path = f"{os.path.dirname(path)}/.pruned-{os.urandom(8).hex()}"
+        os.rename(item.path, path)
+    drafts.remove(path)

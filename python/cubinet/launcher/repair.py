@@ -13,6 +13,7 @@ from pathlib import Path
 
 from cubinet.core import keys
 from cubinet.report import events
+from cubinet.store import drafts
 
 _COMPLAINT = re.compile(rb"Remote Cache: |Lost inputs no longer available|Expected digest")
 _BLOB = re.compile(r"[0-9a-f]{64}")
@@ -41,7 +42,7 @@ def _complained(event_file: Path) -> bool:
 
 
 def _remove_damaged(cache: Path, since: float) -> dict[str, Path]:
-    """A hit sets a file's time, so the others were of no concern to this build."""
+    """Checks only the files that this build used, which Bazel marks by setting their times."""
     damaged = {}
     for path in _files(cache / "cas", since):
         with suppress(OSError):
@@ -52,16 +53,15 @@ def _remove_damaged(cache: Path, since: float) -> dict[str, Path]:
 
 
 def _restore(cache: Path, damaged: dict[str, Path], outputs: Iterable[Path]) -> None:
-    """Stores what Bazel made again, and left out because a file of that name was there."""
+    """Caches the outputs that Bazel rebuilt but did not cache, as damaged files had their names."""
     for output in outputs:
         if blob := damaged.pop(keys.digest_file(output), None):
             # Trimming knows an unfinished file by such a name.
-            draft = cache / "tmp" / str(uuid.uuid4())
-            draft.parent.mkdir(exist_ok=True)
-            shutil.copyfile(output, draft)
-            if keys.digest_file(draft) == blob.name:
-                draft.replace(blob)
-            draft.unlink(missing_ok=True)
+            work = cache / "tmp" / str(uuid.uuid4())
+            with suppress(FileNotFoundError), drafts.draft(blob, work) as draft:
+                shutil.copyfile(output, draft)
+                if keys.digest_file(draft) != blob.name:
+                    draft.unlink()
 
 
 def _files(root: Path, since: float) -> Iterator[Path]:

@@ -1,4 +1,4 @@
-"""Runs Bazel with the user's arguments."""
+"""The launcher: runs the pinned Bazel with the user's arguments, and records its builds."""
 
 from __future__ import annotations
 
@@ -9,13 +9,11 @@ import tempfile
 from pathlib import Path
 
 from cubinet import settings
-from cubinet.bazel import build, home, process, project
+from cubinet.bazel import bazelrc, home, process, project, workspaces
 from cubinet.bazel.command_line import CommandLine
 from cubinet.core.errors import CubinetError, InputError
+from cubinet.launcher import build
 from cubinet.provision import parts
-
-_BUILDS = ("build", "coverage", "run", "test")
-_ROOT_FILES = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE")
 
 
 def command() -> list[str]:
@@ -58,9 +56,9 @@ def _launch(arguments: list[str]) -> int:
     ]
     # cubinet.bazelrc has this config for a plain Bazel, and its lines would outrank ours.
     line = CommandLine.parse(arguments).with_defaults(disk, "common:cubinet_disk_cache")
-    workspace = _workspace()
+    workspace = workspaces.current()
     line = project.complete(line, workspace)
-    if line.command not in _BUILDS or not workspace:
+    if line.command not in bazelrc.SECTIONS or not workspace:
         process.become([*bazel, *line.words], settings.bazel_environment())
     line = line.with_defaults(disk)
     only_builds = any(re.fullmatch(r"--norun|--run=(0|no|false)", word) for word in line.options)
@@ -70,7 +68,7 @@ def _launch(arguments: list[str]) -> int:
 
 
 def _run(bazel: list[str], line: CommandLine, workspace: Path) -> int:
-    """Builds, and then becomes the program, which so has the terminal and the signals to itself."""
+    """Builds, then replaces this process with the program, which gets terminal and signals."""
     with tempfile.TemporaryDirectory(prefix="cubinet-run-") as folder:
         path = Path(folder, "script")
         status = build.run(bazel, line.with_defaults([f"--script_path={path}"]), workspace)
@@ -78,8 +76,3 @@ def _run(bazel: list[str], line: CommandLine, workspace: Path) -> int:
             return status
         script = os.fsdecode(path.read_bytes())
     process.become([script.partition("\n")[0].removeprefix("#!").strip(), "-c", script])
-
-
-def _workspace() -> Path | None:
-    folders = (Path.cwd(), *Path.cwd().parents)
-    return next((f for f in folders if any((f / name).is_file() for name in _ROOT_FILES)), None)

@@ -1,6 +1,6 @@
 import pytest
 
-from cubinet.report import userflags
+from cubinet.bazel import bazelrc
 
 
 @pytest.mark.parametrize(
@@ -26,10 +26,16 @@ from cubinet.report import userflags
 def test_the_value_is_the_one_that_bazel_takes(tmp_path, rc, words, value):
     (tmp_path / ".bazelrc").write_bytes(rc.encode())
     (tmp_path / "more").write_text("import %workspace%/.bazelrc\nbuild --log=more")
-    assert userflags.effective(tmp_path, words.split()).get("log") == value
+    assert bazelrc.effective(tmp_path, words.split()).get("log") == value
+
+
+def test_required_files_leave_out_optional_imports(tmp_path):
+    (tmp_path / ".bazelrc").write_text("import '%workspace%/a b' # why\ntry-import user.bazelrc")
+    (tmp_path / "a b").write_text("import \\\n %workspace%/x/../c\nimport .bazelrc")
+    assert bazelrc.required_files(tmp_path) == [tmp_path / n for n in (".bazelrc", "a b", "c")]
 
 
 def test_the_files_in_bazelrc_are_read(tmp_path, monkeypatch):
     (tmp_path / "rc").write_text("build --log=a")
     monkeypatch.setenv("BAZELRC", str(tmp_path / "rc"))
-    assert userflags.effective(tmp_path, ["build"])["log"] == "a"
+    assert bazelrc.effective(tmp_path, ["build"])["log"] == "a"

@@ -1,8 +1,7 @@
-"""Runs a command that builds: within the budget, past the cache's faults, and with a summary."""
+"""Runs a build within the memory budget, retries it if a cache fails, and prints a summary."""
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 import time
@@ -12,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cubinet import budget, settings
-from cubinet.bazel import disk_cache, memory_log, process, repair
+from cubinet.bazel import bazelrc, disk_cache, memory_log, process
 from cubinet.bazel.command_line import CommandLine
-from cubinet.report import userflags
+from cubinet.launcher import repair
 from cubinet.report.recording import Recording
+from cubinet.store.shelf import EVERYTHING, Shelf
 
 if TYPE_CHECKING:
     from cubinet.bazel.remote import Remote
@@ -26,16 +26,18 @@ _INTERRUPTED, _REMOTE_ERROR, _EVICTED = 8, 34, 39
 
 def run(bazel: list[str], line: CommandLine, workspace: Path) -> int:
     max_bytes = settings.disk_cache_bytes()
+    # Only Bazel knows which parts the build needs, and a prune in another container cannot see it.
+    Shelf("parts").lease(EVERYTHING)
     limited = line.with_defaults(_budget())
     with ExitStack() as stack:
-        if target := settings.memory_log():
-            stack.enter_context(memory_log.record(target))
+        if log := settings.memory_log():
+            stack.enter_context(memory_log.record(log))
         remote = None
         if settings.remote_cache() or settings.remote_executor():
             # Imported here because its HTTP and TLS modules would slow every other build.
             from cubinet.bazel.remote import connect
 
-            remote = stack.enter_context(connect(userflags.effective(workspace, line.words)))
+            remote = stack.enter_context(connect(bazelrc.effective(workspace, line.words)))
         recording = Recording.start(workspace, line.words)
 
         def attempt(line: CommandLine, remote: Remote | None) -> tuple[int, str | None]:
@@ -63,9 +65,9 @@ def _budget() -> list[str]:
 
 
 def _repair(workspace: Path, words: list[str], started: float) -> None:
-    given = userflags.effective(workspace, words)
+    given = bazelrc.effective(workspace, words)
     paths = {
-        name: workspace / os.path.expanduser(value.replace("%workspace%", str(workspace)))
+        name: workspace / bazelrc.path(workspace, value)
         for name in ("disk_cache", "build_event_json_file")
         if (value := given.get(name))
     }
@@ -80,7 +82,7 @@ def _recover(
     remote: Remote | None,
     recording: Recording,
 ) -> int:
-    """Each further attempt keeps what the earlier ones finished."""
+    """Builds again if the shared cache failed. An attempt keeps what earlier ones finished."""
     status, fault = attempt(line, remote)
     if fault and status == _EVICTED:
         _warn("the cache lost or damaged a file; building again with every output downloaded")

@@ -1,7 +1,8 @@
-"""Finds the flags that a user gave Bazel, on the command line or in a bazelrc."""
+"""Reads bazelrc files, and works out which flags a user gave Bazel."""
 
 from __future__ import annotations
 
+import os
 import platform
 import shlex
 from collections.abc import Iterator, Sequence
@@ -19,17 +20,46 @@ SECTIONS = {
 }
 
 
+def lines(file: Path) -> Iterator[list[str]]:
+    """The words of each line of one file. Its imports are not followed."""
+    # A pipe, as from `--bazelrc=<(...)`, can be read only once, and is Bazel's to read.
+    text = file.read_text("utf-8", "replace") if file.is_file() else ""
+    for line in text.replace("\\\n", "").splitlines():
+        try:
+            words = shlex.split(line, comments=True)
+        except ValueError:
+            # Bazel lets a quote stay open.
+            words = line.split()
+        if words:
+            yield words
+
+
+def path(root: Path, value: str) -> str:
+    """The path in a flag's value, with `%workspace%` and `~` expanded."""
+    return os.path.expanduser(value.replace("%workspace%", str(root)))
+
+
+def required_files(root: Path) -> list[Path]:
+    """A workspace's .bazelrc and all that it needs by `import`, but not by `try-import`."""
+    files = [root / ".bazelrc"]
+    for file in files:
+        named = (root / _imported(root, words) for words in lines(file) if words[0] == "import")
+        files += {Path(os.path.normpath(other)) for other in named} - set(files)
+    return files
+
+
 def command(arguments: Sequence[str]) -> str:
+    """The command whose sections apply. Those that build nothing get the flags of `build`."""
     return next((word for word in arguments if word in SECTIONS), "build")
 
 
 def effective(root: Path, arguments: Sequence[str]) -> dict[str, str]:
-    """The last value of each `--name=value` or `--name value`."""
+    """The value that wins for each flag, from the bazelrc files and the command line."""
     words = list(takewhile(lambda word: word != "--", arguments))
-    lines: dict[str, list[str]] = {}
+    by_section: dict[str, list[str]] = {}
     for file in _files(root, words):
-        for section, *flags in _lines(root, file, ()):
-            lines.setdefault(section, []).extend(flags)
+        for section, *flags in _with_imports(root, file, ()):
+            by_section.setdefault(section, []).extend(flags)
     sections = SECTIONS[command(words)]
 
     def expand(flags: list[str], within: tuple[str, ...]) -> Iterator[tuple[str, str]]:
@@ -40,9 +70,9 @@ def effective(root: Path, arguments: Sequence[str]) -> dict[str, str]:
                 yield name, value
             elif value not in within:
                 for section in sections:
-                    yield from expand(lines.get(f"{section}:{value}", []), (*within, value))
+                    yield from expand(by_section.get(f"{section}:{value}", []), (*within, value))
 
-    defaults = [flag for section in sections for flag in lines.get(section, [])]
+    defaults = [flag for section in sections for flag in by_section.get(section, [])]
     return dict(expand(defaults + words, ()))
 
 
@@ -69,18 +99,13 @@ def _files(root: Path, words: list[str]) -> list[Path]:
     ]
 
 
-def _lines(root: Path, file: Path, within: tuple[Path, ...]) -> Iterator[list[str]]:
-    # A pipe, as from `--bazelrc=<(...)`, can be read only once, and is Bazel's to read.
-    if file in within or not file.is_file():
-        return
-    for line in file.read_text("utf-8", "replace").replace("\\\n", "").splitlines():
-        try:
-            words = shlex.split(line, comments=True)
-        except ValueError:
-            # Bazel lets a quote stay open.
-            words = line.split()
-        if words and words[0].startswith(("import", "try-import")):
-            imported = Path(words[-1].replace("%workspace%", str(root)))
-            yield from _lines(root, imported, (*within, file))
-        elif words:
+def _imported(root: Path, words: list[str]) -> Path:
+    return Path(words[-1].replace("%workspace%", str(root)))
+
+
+def _with_imports(root: Path, file: Path, importers: tuple[Path, ...]) -> Iterator[list[str]]:
+    for words in lines(file) if file not in importers else ():
+        if words[0].startswith(("import", "try-import")):
+            yield from _with_imports(root, _imported(root, words), (*importers, file))
+        else:
             yield words

@@ -1,4 +1,4 @@
-"""What lies in a workspace."""
+"""Finds a Bazel workspace, and the files in it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from cubinet import settings
+
+_ROOT_FILES = ("MODULE.bazel", "REPO.bazel", "WORKSPACE.bazel", "WORKSPACE")
+
+
+def current() -> Path | None:
+    """The root of the workspace that contains the working directory, as Bazel finds it."""
+    folders = (Path.cwd(), *Path.cwd().parents)
+    return next((f for f in folders if any((f / name).is_file() for name in _ROOT_FILES)), None)
 
 
 def walk(root: str) -> Iterator[os.DirEntry[str]]:
