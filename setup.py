@@ -7,7 +7,7 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-RULES = ["MODULE.bazel", "python/BUILD.bazel", "python/steps.bzl", "cuda_rules/**/*"]
+RULES = ["MODULE.bazel", "python/BUILD.bazel", "cuda_rules/**/*"]
 
 
 class BuildWithRules(build_py):

@@ -1,4 +1,4 @@
-"""One table for both readers of gencode lists."""
+"""Gencode lists and ranges, for the portable modules in Python and in Starlark."""
 
 ACCEPTED = {
     **dict.fromkeys(
@@ -65,6 +65,7 @@ SERVED = [
 ]
 
 
-def spell(images):
-    """Pairs of a gencode and its PTX's target, as the table writes them."""
-    return " ".join(n if n.endswith(f"_{source}") else f"{n}<{source}" for n, source in images)
+def spell(sources):
+    """Each gencode with that of its PTX, as the table writes them."""
+    archs = {gencode: source.partition("_")[2] for gencode, source in sources.items()}
+    return " ".join(g if g.endswith(f"_{arch}") else f"{g}<{arch}" for g, arch in archs.items())

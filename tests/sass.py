@@ -3,8 +3,8 @@
 import re
 import subprocess
 
-from cubinet.core import gencode_list
 from cubinet.provision import parts
+from cubinet.vendors.cuda.graph import gencode_list
 
 # Namespaces that embed the module id or the architecture list, after their mangled length.
 _UNSTABLE = re.compile(r"([1-9]\d)(?=_GLOBAL__N_|_INTERNAL_|(?:CUB|THRUST)_\d+_SM|_V_\d+_SM)")

@@ -12,9 +12,10 @@ import ninja
 
 from benchmarks.sidebyside import toolchain
 from benchmarks.sidebyside.targets import Target
-from cubinet.compile import flags, params
-from cubinet.compile.job import BINDING_DEFINES
-from cubinet.core import gencode_list
+from cubinet import bindings
+from cubinet.build import params
+from cubinet.build.words import split
+from cubinet.vendors.cuda.graph import gencode_list
 
 # As cubinet links, so that all wheels are manylinux ones of one size.
 _LINK = "-shared -Wl,--gc-sections,--strip-all,--as-needed"
@@ -56,12 +57,13 @@ def _kernel(
             header.parent.mkdir(parents=True)
             header.write_text(params.header(variant, {}))
         system = [*kernel.system_includes, *toolchain.binding_includes(kernel.binding or "c")]
-        shared = [f"-D{define}" for define in BINDING_DEFINES.get(kernel.binding, [])]
+        defines = bindings.get(kernel.binding).defines if kernel.binding else ()
+        shared = [f"-D{define}" for define in defines]
         shared += [
             f"-I{at}" for at in [*([here] if variant else []), kernel.folder, *kernel.includes]
         ]
         shared += [word for at in system for word in ("-isystem", str(at))]
-        cuda = ["-O3", "-std=c++17", *flags.split(kernel.copts)]
+        cuda = ["-O3", "-std=c++17", *split(kernel.copts)]
         cuda += ["-Xcompiler=-fPIC", *shared, *targets]
         if kernel.src:
             _compile(writer, "nvcc", kernel.folder / kernel.src, f"{here}.cubin", [*cuda, "-cubin"])

@@ -1,14 +1,11 @@
-"""Paths in the mirror, where sources and generated files lie together as they do in a checkout."""
+"""Paths that follow from a Bazel package."""
 
-def mirror_path(file):
-    """A file's path without any configuration in it."""
-    path = file.short_path
-    return "external" + path[2:] if path.startswith("../") else path
+load("@cubinet_toolchains//:graph.paths.bzl", "sandbox_path")
 
 def package_path(file):
     """A file's path below its own package."""
     owner = "/".join([part for part in [file.owner.workspace_root, file.owner.package] if part])
-    return mirror_path(file).removeprefix(owner + "/") if owner else mirror_path(file)
+    return sandbox_path(file.path).removeprefix(owner + "/") if owner else sandbox_path(file.path)
 
 def package_folder(label, folder):
     """Resolves an include folder.
@@ -18,7 +15,7 @@ def package_folder(label, folder):
       folder: relative to that target's package.
 
     Returns:
-      Its path in the mirror.
+      Its path in the sandbox.
     """
     parts = []
     for part in (label.package + "/" + folder).split("/"):

@@ -3,7 +3,7 @@
 CudaLibraryInfo = provider(
     doc = "What a `cuda_library` gives the targets that depend on it, transitively.",
     fields = {
-        "archs": "list of str: the targets (`90a`) and intervals (`80..`) that it and its dependencies support.",
+        "archs": "list of str: the range of the architectures that it and its dependencies support.",
         "defines": "depset of str: macros, as `NAME` or `NAME=VALUE`.",
         "headers": "depset of File: headers that enter a compile only where it reaches them.",
         "includes": "depset of str: folders searched with `-I`.",
@@ -13,7 +13,7 @@ CudaLibraryInfo = provider(
         "requires": "depset of (str, str): those packages, each with its oldest usable version.",
         "system_includes": "depset of str: folders searched with `-isystem`.",
         "trees": "depset of struct(root, index, deflated): vendored folders, which enter a compile whole.",
-        "units": "depset of struct(unit, compiled, images): sources that are compiled once for all users.",
+        "units": "depset of struct(unit, compiled, records, wheels): sources that are compiled once for all users.",
     },
 )
 
@@ -24,33 +24,46 @@ KernelInfo = provider(
         "artifacts": "list of struct(file, packed, wheel, params, gencodes, arch_srcs, ptx, python): what was compiled. " +
                      "`packed` is what a wheel reads, and `wheel` is `jit_cache`, `jit_cache_sm90a` or `cubin`.",
         "binding": "str: the binding, or empty for bare cubins.",
+        "build": "GencodesInfo: what the build asks of its vendor.",
         "embeds": "dict of str to File: the files that the link embeds, by symbol, and its static libraries, by name.",
         "exclude": "list of dict: the combinations of parameters that are no variants.",
-        "facts": "dict: what a process needs to load the artifacts, as fields of the manifest.",
         "files": "dict of str to File: plain files for the cubin wheel, by name.",
-        "gencodes": "dict of str to str: the target that serves each target in its place, or empty for none.",
-        "made_from": "dict of str to str: the target of the PTX behind each cubin that shares another's.",
+        "gencodes": "dict of str to str: the architecture that serves each in its place, or empty for none.",
+        "made_from": "dict of str to str: the architecture of the PTX behind each cubin that shares another's.",
         "memory_mb": "int: the most that one of its compiles is declared to need, or 0.",
         "name": "str: the name by which Python asks for it.",
         "params": "dict of str to list: the values of each parameter.",
         "recipe": "File: the recipe, from which the keys follow.",
+        "requires": "dict of str to str: the oldest usable version of each distribution that it needs.",
         "sources": "list of struct: the scanned units, whose files the JIT compiles.",
-        "supports": "list of str: the targets (`90a`) and intervals (`80..`) that it can be compiled for.",
+        "supports": "list of str: the range of the architectures that it can be compiled for.",
         "trees": "list of struct(root, index, deflated): the vendored folders that the JIT needs.",
     },
 )
 
-GencodesInfo = provider(
-    doc = "The parsed value of `--cuda_archs`.",
+SourcesInfo = provider(
+    doc = "A target's own sources, scanned.",
     fields = {
-        "gencodes": "list of struct(name, target, source, asked), in canonical order.",
-        "has_rare_arch": "bool: whether one of them is left out of the fixed `__CUDA_ARCH_LIST__`.",
+        "describe": "Stage: the one that describes a source for clangd.",
+        "environment": "struct: what their compiles see, from `compile_environment`.",
+        "files": "depset of File: the sources, and every header that they may include.",
+        "recipe": "File: the target's recipe, if one scan could write it; otherwise None.",
+        "units": "list of struct: one for each source, from `scan`.",
+    },
+)
+
+GencodesInfo = provider(
+    doc = "What a build asks of one vendor: the parsed value of a flag such as `--cuda_archs`.",
+    fields = {
+        "asked": "Asked: the toolkit and the images, as in `cubinet.graph.values`.",
+        "pipeline": "struct: the vendor's pipeline.",
+        "platform": "dict: the fields of a `cubinet.pack.project.Platform`.",
     },
 )
 
 FlagInfo = provider(
     doc = "The value of a plain flag.",
-    fields = {"value": "str, list of str, or a toolkit's struct(version, targets)."},
+    fields = {"value": "str, list of str, or a toolchain."},
 )
 
 PartsInfo = provider(

@@ -93,7 +93,7 @@ def prebuilt_variants(ctx):
     """The variants to build.
 
     Args:
-      ctx: of a rule with the attributes from `encode_matrix`.
+      ctx: the context of a rule with the attributes from `encode_matrix`.
 
     Returns:
       A struct(name, params) for each. No name depends on the rest of the matrix.

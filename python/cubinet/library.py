@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cubinet import settings
 from cubinet.core.errors import EntryError, InputError, NoArtifactError
-from cubinet.loader import bindings, driver, fit, selection, sites
+from cubinet.loader import entry, fit, sites
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.host import Host
 from cubinet.loader.params import declared
@@ -48,14 +48,20 @@ class Library:
             return dynamo.load(self, name, params)
         values = params.values()
         # The types are there because True, 1 and 1.0 are equal.
-        call = (self._mixed and driver.current_arch(), name, *params, *values, *map(type, values))
+        call = (
+            self._mixed and self._host.current_device(),
+            name,
+            *params,
+            *values,
+            *map(type, values),
+        )
         try:
             return self._loaded[call]
         except (KeyError, TypeError):
             pass
         module = self._load(self._search(name, params, module=True))
         self._mixed = self._host.mixed
-        call = (self._mixed and driver.current_arch(), *call[1:])
+        call = (self._mixed and self._host.current_device(), *call[1:])
         self._loaded[call] = module
         return module
 
@@ -64,7 +70,7 @@ class Library:
         from pathlib import Path
 
         search = self._search(name, params, module=False)
-        if not search.request.archs:
+        if not search.request.devices:
             raise NoArtifactError(
                 f"no GPU is visible, so no cubin of {name} can be chosen; "
                 "set CUBINET_DEVICE_ARCH to a compute capability such as 9.0"
@@ -109,23 +115,23 @@ class Library:
 
     def _load(self, search: Search) -> Any:
         request = search.request
-        if resident := bindings.resident(request.key):
-            if request.archs and selection.left_out(request.kernel, request.archs[0]):
+        if resident := entry.resident(request.key):
+            if request.devices and search.host.runtime.left_out(request.kernel, request.devices[0]):
                 raise NoArtifactError(f"{request} cannot load. {search.remedy()}")
-            if reason := fit.objection(resident.artifact, request.archs[:1], search.host):
+            if reason := fit.objection(resident.artifact, request.devices[:1], search.host):
                 raise NoArtifactError(
                     f"{request} cannot load: this process already has its file {resident.path}, "
                     f"which {reason}. Install a wheel that covers both GPUs, and restart."
                 )
-            return bindings.enter(resident)
+            return entry.enter(resident, search.host)
         for found in self._candidates(search):
             try:
-                return bindings.enter(found)
+                return entry.enter(found, search.host)
             except EntryError as error:
                 search.pass_over(found.origin, str(error))
 
     def _candidates(self, search: Search) -> Iterator[Found]:
-        """Every usable file in the order of resolution. Asking for one more is the miss."""
+        """Every usable file, in the order of resolution. After the last, it raises the error."""
         yield from search.local()
         from cubinet.jit import resolve
 

@@ -94,17 +94,13 @@ def bazel_real() -> str | None:
     return _text("BAZEL_REAL") or None
 
 
-def device_archs() -> tuple[int, ...]:
-    """The compute capabilities that stand in for the visible GPUs, the current one first."""
-    words = _text("CUBINET_DEVICE_ARCH").strip("\"'").replace(",", " ").replace(";", " ").split()
-    if not words:
-        return ()
-    from cubinet.core.gencode_list import parse_device
+def device_archs() -> list[str]:
+    """The devices that stand in for the visible GPUs, as typed, with the current one first."""
+    if not (text := _text("CUBINET_DEVICE_ARCH").strip("\"'")):
+        return []
+    from cubinet.core import values
 
-    try:
-        return tuple(map(parse_device, words))
-    except InputError as error:
-        raise InputError(f"CUBINET_DEVICE_ARCH: {error}") from None
+    return values.words(text)
 
 
 def offline() -> bool:
@@ -157,17 +153,9 @@ def jit_disabled() -> bool:
 
 
 def jit_toolkit() -> str | None:
-    """`locked`, or a locked CUDA version such as `12.8`. None stands for the installed tools."""
+    """`locked`, or the version of a locked toolkit. None stands for the installed tools."""
     text = _text("CUBINET_JIT_TOOLKIT").strip("\"'").lower()
-    if text in ("", "installed", "locked"):
-        return "locked" if text == "locked" else None
-    import re
-
-    if not (match := re.fullmatch(r"(?:cuda-?|cu)?(\d\d)\.?(\d)(\.\d+)?", text)):
-        raise InputError(
-            f"CUBINET_JIT_TOOLKIT is {text!r}; set it to installed, locked, or a version like 12.8"
-        )
-    return f"{match[1]}.{match[2]}"
+    return None if text in ("", "installed") else text
 
 
 def jit_environment(scratch: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ import pytest
 
 from bazel.servers import free_ports
 
+DROPPED = r"warning: dropped \d+ damaged file"
 FULL = pytest.mark.full
 SOME = ["http", pytest.param("grpc", marks=FULL), pytest.param("s3", marks=FULL)]
 
@@ -14,7 +15,8 @@ SOME = ["http", pytest.param("grpc", marks=FULL), pytest.param("s3", marks=FULL)
 def survives(runner, expected):
     def check(*arguments, warning="warning|remote cache error"):
         build = runner.build_wheels(*arguments)
-        assert re.search(warning, build.output, re.IGNORECASE), build.output
+        said = re.search(warning or "warning", build.output, re.IGNORECASE)
+        assert bool(said) == bool(warning), build.output
         assert runner.wheel_bytes() == expected
         assert runner.leaks() == []
         return build
@@ -91,7 +93,8 @@ def test_a_damaged_disk_cache(fault, warm, survives):
             path.unlink()
             if fault == "wrong bytes":
                 path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
-    assert survives(warning="").local
+    # A file that is gone is an ordinary miss, and no reason to warn.
+    assert survives(warning=DROPPED if fault == "wrong bytes" else None).local
     warm.bazel("clean")
     again = warm.build_wheels("--remote_download_outputs=all")
     assert not again.local and "damaged" not in again.output
@@ -105,7 +108,7 @@ def test_a_disk_cache_in_which_every_file_is_damaged(warm, survives):
         path.write_bytes(data[: len(data) // 2])
     # The list of a folder's files is in no output, so only the second build stores it again.
     for _ in range(2):
-        survives(warning="")
+        survives(warning=DROPPED)
         warm.bazel("clean")
     assert not warm.build_wheels().local
 

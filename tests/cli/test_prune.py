@@ -156,7 +156,7 @@ def test_all_of_cubinets_files_go_and_no_others(cli, root, store):
     everything = TOOLCHAINS + REBUILDABLE + LEFTOVERS + FOREIGN
     fill(root, everything)
     (root / BASE / "execroot/_main/bazel-out").chmod(0o555)
-    assert sum(item.size for item in prune.entries(store)) == len(everything) - len(FOREIGN)
+    assert sum(item.size for item in inventory.items(root)) == len(everything) - len(FOREIGN)
     cli("prune", "--toolchains", "--max-size=0", "--dry-run")
     assert files(root) == set(everything)
     assert cli("prune", "--max-age=9d")[0] == 0

@@ -2,9 +2,9 @@ import ctypes
 
 import pytest
 
-from cubinet.compile import flags
 from cubinet.core.errors import CubinetError, InputError
 from cubinet.core.recipe import Unit
+from cubinet.vendors.cuda.compile import flags
 
 
 def unit(*copts, **fields):

@@ -3,8 +3,8 @@ import subprocess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cubinet.compile import front
 from cubinet.provision import parts
+from cubinet.vendors.cuda.compile import front
 
 LINES = ["int a;", "", '# 7 "k.cu"', "#pragma unroll", 'f("\\n#if 0\\n#endif");', "at __LINE__"]
 OPENINGS = ["#if 0", "#if 1", "#ifdef A", "#if 0 + 1", "#if 0\n#else", "#if 0\n#elif 1"]

@@ -4,8 +4,8 @@ import ctypes
 
 import pytest
 
-from cubinet.compile.steps import link
 from cubinet.core.errors import CubinetError
+from cubinet.vendors.cuda.compile import trial_link
 
 TEMPLATE = "template <int N> __global__ void k(int* p) { *p = N; }\n"
 ENTRY = 'extern "C" int f(int* p) { if (p) { %s; } return 1; }\n'
@@ -81,7 +81,7 @@ def test_what_the_host_never_names_is_no_error(build, copts):
 
 def test_every_kind_of_parameter_has_one_size(build, monkeypatch):
     # Nor does a sound source pay for a trial link.
-    monkeypatch.delattr(link, "_check_launches")
+    monkeypatch.delattr(trial_link, "_reached")
     source = """
         #include <cuda_fp16.h>
         struct Empty {};

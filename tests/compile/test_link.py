@@ -4,8 +4,7 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from cubinet.compile import namespaces
-from cubinet.compile.steps import link
+from cubinet.bindings.torch.link import namespace
 from cubinet.core.errors import CubinetError
 from cubinet.core.recipe import Recipe, Unit
 from differential import steps
@@ -26,14 +25,12 @@ def test_a_module_past_2_gib_names_its_largest_parts(tmp_path):
     for name, size in [("small", 1 << 20), ("large", 1 << 31)]:
         with (tmp_path / name).open("wb") as sparse:
             sparse.truncate(size)
-    host = {"object": tmp_path / "small"}
-    arguments = {
-        "toolchain": {"nvcc": "", "cxx": "", "nm": "", "version": "13.0"},
-        "recipe": tmp_path / "recipe",
-        "units": [host, host | {"fatbin": tmp_path / "large", "gaps": tmp_path / "gaps"}],
-    }
+    host = {"object": f"{tmp_path}/small"}
+    files = [host, host | {"fatbin": f"{tmp_path}/large", "gaps": f"{tmp_path}/gaps"}]
+    unused = {"params": {}, "made_from": {}, "embeds": {}, "archives": {}, "libraries": []}
+    arguments = {"recipe": f"{tmp_path}/recipe", "files": files, "output": "", **unused}
     with pytest.raises(CubinetError, match=r"2 GiB.*large.cu \(2049 MiB\), small.cc.*Split"):
-        link.run(arguments)
+        steps.run(steps.pipeline.LINK.step, steps.toolchain()[0] | arguments)
 
 
 @pytest.mark.parametrize(
@@ -160,4 +157,4 @@ def variable(name):
     ],
 )
 def test_the_torch_namespace(names, expected):
-    assert namespaces.only(map(variable, names), "k") == expected
+    assert namespace(map(variable, names), "k") == expected

@@ -5,11 +5,11 @@ import os
 
 import pytest
 
-from cubinet.compile.lookup import Declared
-from cubinet.compile.reach import Reach, Search
-from cubinet.compile.summary import Summary
+from cubinet.build.scan.lookup import Declared
+from cubinet.build.scan.reach import Reach, Search
+from cubinet.build.scan.summary import Summary
+from cubinet.build.scanned import Scanned
 from cubinet.core.errors import CubinetError, InputError
-from cubinet.core.scanned import Layout
 from differential import steps
 
 HEADERS = ["inc/a.h", "inc/b.h", "inc/tune/h100.h", "inc/tune/sm90.h", "src/a.h", "src/c.h"]
@@ -82,8 +82,8 @@ def test_a_probe_outside_the_workspace_is_refused(reached):
 def test_the_toolchains_macros_keep_no_header(write, tmp_path):
     headers = ["inc/reduce.h", "inc/detail/sort.h", "inc/90.h"]
     write(dict.fromkeys(["k.cu", *headers], ""))
-    tree = steps.scanned(tmp_path, "k.cu", headers, includes=["inc"])["tree"]
-    assert list(Layout.read(tree).files) == ["k.cu"]
+    _, file = steps.scanned(tmp_path, "k.cu", headers, includes=["inc"])
+    assert list(Scanned.read(file).whole.files) == ["k.cu"]
 
 
 def test_dots_and_links_lead_where_they_do_in_the_checkout(build, write):

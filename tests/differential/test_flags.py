@@ -9,9 +9,9 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from cubinet.compile import flags
 from cubinet.core.errors import CubinetError, InputError
 from cubinet.provision import parts
+from cubinet.vendors.cuda.compile import flags
 from differential import steps
 from differential.draws import sizes
 from sass import cuobjdump, plain_nvcc, sass

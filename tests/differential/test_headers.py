@@ -5,9 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from cubinet.compile import job, nvcc
+from cubinet.build import arguments
+from cubinet.build.job import enter
+from cubinet.build.scanned import Scanned
 from cubinet.core.errors import CubinetError
-from cubinet.core.scanned import Layout
+from cubinet.vendors.cuda.compile import job, nvcc
 from differential import steps
 from differential.draws import sizes
 
@@ -130,7 +132,7 @@ def write_tree(random):
 
 
 @sizes(quick=60, full=1500)
-def test_the_mirror_preprocesses_as_the_whole_tree(draws, tmp_path, monkeypatch):
+def test_the_sandbox_preprocesses_as_the_whole_tree(draws, tmp_path, monkeypatch):
     compared = kept = declared = 0
     for number, random in draws:
         root = tmp_path / str(number)
@@ -141,15 +143,16 @@ def test_the_mirror_preprocesses_as_the_whole_tree(draws, tmp_path, monkeypatch)
         plain = subprocess.run([*command, "-E", "-P", "src/k.cpp"], capture_output=True, text=True)
         if not plain.returncode:
             try:
-                arguments = steps.scanned(root, "src/k.cpp", headers, [TREE], host_copts=flags)
-                with job.enter(arguments, "host") as work:
-                    work.read_source([*work.plan()["host-compile"], "-E", "-P"])
-                    ours = Path(work.mirror / nvcc.OBJECT).read_text()
+                fields, file = steps.scanned(root, "src/k.cpp", headers, [TREE], host_copts=flags)
+                layout = Scanned.read(file).whole
+                with enter(arguments.typed(job.CudaArguments, fields), "host", layout) as work:
+                    job.read_source(work, [*job.reader(work), "-E", "-P"])
+                    ours = Path(work.sandbox / nvcc.OBJECT).read_text()
             except CubinetError as error:
                 raise AssertionError(f"{root}: {flags}: {error}") from None
             assert ours.split() == plain.stdout.split(), f"{root}: {flags}"
             compared += 1
-            kept += len(Layout.read(arguments["tree"]).files)
+            kept += len(layout.files)
             declared += len(headers)
         shutil.rmtree(root)
     print(f"compared {compared}, and kept {kept} of {declared} headers")

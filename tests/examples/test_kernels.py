@@ -13,10 +13,10 @@ from importlib import metadata
 
 import pytest
 
-from cubinet.compile import params
+from cubinet.build import params
 from cubinet.core.recipe import Recipe
-from cubinet.loader import driver
 from cubinet.provision import parts
+from cubinet.vendors.cuda import driver
 from sass import plain_nvcc, sass
 from workspace import CHECKOUT, Workspace, run_python
 

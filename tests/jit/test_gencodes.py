@@ -2,10 +2,13 @@ import pytest
 
 from cubinet import NoCompilerError
 from cubinet.core.manifest import Kernel
+from cubinet.graph.values import Toolkit
 from cubinet.jit import gencodes
-from cubinet.loader import selection
+from cubinet.jit.tools import Tools
 from cubinet.loader.fit import Request
 from cubinet.loader.host import Host
+from cubinet.vendors.cuda import serving
+from cubinet.vendors.cuda.graph.gencodes import dotted, toolkit_archs
 from loader.wheels import write
 
 
@@ -15,10 +18,11 @@ def kernel(supports=None, served=()):
     )
 
 
-def chosen(archs, cuda, supports=None, driver=None, served=()):
-    host = Host(tuple(archs), True, driver, "x86_64", "2.28", "3.12", {}.get)
+def chosen(archs, cuda, supports=None, driver=None, served=(), asks=False):
+    host = Host(tuple(map(dotted, archs)), True, driver, "x86_64", "2.28", "3.12", {}.get)
     request = Request.of(kernel(supports, served), {}, host)
-    return " ".join(map(str, gencodes.for_request(request, cuda, host)))
+    toolkit = Tools.find("", host).able(cuda) if asks else Toolkit(cuda, toolkit_archs(cuda))
+    return " ".join(gencodes.for_request(request, toolkit, host))
 
 
 @pytest.mark.parametrize(
@@ -73,14 +77,18 @@ def test_the_gencodes_map(arch, cuda, served, expected):
     assert chosen([arch], cuda, served=served) == expected
 
 
+def supports(kernel, arch):
+    return not serving.unsupported(kernel, dotted(arch))
+
+
 def test_which_gpus_a_kernel_supports():
-    assert selection.supports(kernel(), 200)
-    assert selection.supports(kernel("80 80+ptx"), 200)
-    assert not selection.supports(kernel("80 90"), 200)
-    assert not selection.supports(kernel("80 90"), 100)
+    assert supports(kernel(), 200)
+    assert supports(kernel("80 80+ptx"), 200)
+    assert not supports(kernel("80 90"), 200)
+    assert not supports(kernel("80 90"), 100)
     for key in ("90", "90a"):
-        assert not selection.supports(kernel(served={key: ""}), 90)
-    assert not selection.supports(kernel("80", {"80": ""}), 86)
+        assert not supports(kernel(served={key: ""}), 90)
+    assert not supports(kernel("80", {"80": ""}), 86)
 
 
 def test_a_toolkit_newer_than_the_table_is_asked(tmp_path, monkeypatch):
@@ -92,6 +100,6 @@ def test_a_toolkit_newer_than_the_table_is_asked(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_HOME", str(tmp_path))
     monkeypatch.setenv("CXX", "/bin/sh")
     monkeypatch.delenv("CUBINET_JIT_TOOLKIT", raising=False)
-    assert chosen([130, 86], "14.0", "80.. 90a.. 100f..") == "sm_80 sm_130a"
+    assert chosen([130, 86], "14.0", "80.. 90a.. 100f..", asks=True) == "sm_80 sm_130a"
     with pytest.raises(NoCompilerError, match=r"cannot compile it for 7\.5"):
-        chosen([75], "14.0")
+        chosen([75], "14.0", asks=True)

@@ -8,6 +8,7 @@ import pytest
 
 from cubinet.core.manifest import Artifact
 from cubinet.loader.catalog import Catalog
+from cubinet.provision import parts
 from jit.libraries import KERNEL
 from sass import sass
 
@@ -109,11 +110,14 @@ def test_the_key_and_the_machine_code_equal_bazels(built, wheels, python, result
 @pytest.mark.parametrize("tools", [pytest.param("wheels", marks=pytest.mark.full), "installed"])
 def test_every_binding(request, wheels, python, tools):
     request.getfixturevalue(tools)
-    has_headers = tools == "wheels" or Path(sysconfig.get_path("include"), "Python.h").exists()
-    values = {name: n for n, name in enumerate(BINDINGS, 1) if has_headers or name != "pybind11"}
+    values = {name: n for n, name in enumerate(BINDINGS, 1)}
     for name in values:
         wheels.source(BINDINGS[name], name, name)
     code = f"library.prebuild(); print({{k: library.load(k).value() for k in {values}}})"
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        # This Python came without its headers, so those of a lock stand in for the installed ones.
+        include = parts.builtin(f"cpython-{sysconfig.get_python_version()}")[0] / "include"
+        code = f"import sysconfig; sysconfig.get_path = lambda _: {str(include)!r}; {code}"
     assert python(code) == str(values)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import cubinet
 from archives import archive_of
-from cubinet.compile import includes
+from cubinet.build.scan import includes
 from cubinet.jit import lookups
 from cubinet.store import digests
 from jit.libraries import KERNEL

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from cubinet import InputError, NoCompilerError, settings
+from cubinet import InputError, NoCompilerError
 from cubinet.jit import headers
 from cubinet.jit.tools import Tools
 from cubinet.loader.host import Host
@@ -38,9 +38,9 @@ def find(wheels, monkeypatch, tmp_path):
 def test_the_order_of_toolkits(find, tmp_path):
     program(tmp_path / "first/nvcc")  # A wrapper, with no toolkit around it.
     (tmp_path / "usr/bin/nvcc").symlink_to(toolkit(tmp_path / "linked") / "bin/nvcc")
-    assert find().cuda.root == f"{tmp_path}/linked"
-    assert find(CUDA_PATH=toolkit(tmp_path / "path")).cuda.root == f"{tmp_path}/path"
-    assert find(CUDA_HOME=f" {toolkit(tmp_path / 'home')}/ ").cuda.root == f"{tmp_path}/home"
+    assert find().toolkit.root == f"{tmp_path}/linked"
+    assert find(CUDA_PATH=toolkit(tmp_path / "path")).toolkit.root == f"{tmp_path}/path"
+    assert find(CUDA_HOME=f" {toolkit(tmp_path / 'home')}/ ").toolkit.root == f"{tmp_path}/home"
 
 
 def test_the_order_of_host_compilers(find, tmp_path):
@@ -57,19 +57,17 @@ def test_the_order_of_host_compilers(find, tmp_path):
 
 
 def test_the_locked_toolkit_suits_the_driver(find):
-    assert find(CUBINET_JIT_TOOLKIT="locked").cuda.facts["version"] == "13.0"
-    assert find(driver=(12, 4)).cuda.facts["version"] == "12.8"
+    assert find(CUBINET_JIT_TOOLKIT="locked").toolkit.facts["version"] == "13.0"
+    assert find(driver=(12, 4)).toolkit.facts["version"] == "12.8"
     with pytest.raises(NoCompilerError, match=r"no lock cuda-11\.8, only cuda-12\.6"):
         find(CUBINET_JIT_TOOLKIT="11.8")
 
 
 @pytest.mark.parametrize("text", ["12.8", " cu128 ", "CUDA-12.8", "'12.8.1'"])
-def test_spellings_of_a_version(monkeypatch, text):
-    monkeypatch.setenv("CUBINET_JIT_TOOLKIT", text)
-    assert settings.jit_toolkit() == "12.8"
-    monkeypatch.setenv("CUBINET_JIT_TOOLKIT", f"{text}x")
+def test_spellings_of_a_version(find, text):
+    assert find(CUBINET_JIT_TOOLKIT=text).toolkit.facts["version"] == "12.8"
     with pytest.raises(InputError, match="installed, locked, or a version"):
-        settings.jit_toolkit()
+        find(CUBINET_JIT_TOOLKIT=f"{text}x")
 
 
 @pytest.mark.parametrize(

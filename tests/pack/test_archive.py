@@ -7,7 +7,7 @@ import pytest
 from packaging.metadata import Metadata
 from wheel.wheelfile import WheelFile
 
-from cubinet.core import deflated
+from cubinet.build import deflated
 from cubinet.pack import archive
 
 METADATA = Metadata.from_raw({"metadata_version": "2.4", "name": "lib", "version": "1"})

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from cubinet.core.errors import CubinetError
+from cubinet.pack.project import Platform, Project
 from cubinet.pack.steps import provider
 from workspace import run_python
 
@@ -80,14 +81,8 @@ def pack_files(tmp_path, files):
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     project = {"package": "big", "version": "1", "summary": "", "license": "", "size_limit_mb": 1}
-    provider.run(
-        {
-            "project": project | {"requires": [], "extras": {}},
-            "wheel": "cubin",
-            "facts": {"cuda": "13.0"},
-            "kernels": [],
-            "files": {name: str(tmp_path / name) for name in files},
-            "output": str(tmp_path / "wheels"),
-        }
-    )
+    platform = Platform("CUDA", "13.0", "cu130", "2.28", "x86_64")
+    paths = {name: str(tmp_path / name) for name in files}
+    stated, output = Project(**project, requires=[], extras={}), str(tmp_path / "wheels")
+    provider.run(provider.Arguments(stated, platform, "cubin", paths, [], output))
     return list(tmp_path.glob("wheels/*.whl"))

@@ -19,7 +19,7 @@ import pytest
 from bazel.servers import self_signed
 from cubinet import settings
 from cubinet.provision import parts
-from cubinet.provision.lockfile import LOCKS, Lock
+from cubinet.provision.lockfile import Lock, builtin_locks
 from workspace import CHECKOUT, Workspace
 
 PACKAGE = "noarch/tool-1-0.tar.bz2"
@@ -208,7 +208,7 @@ def test_a_channels_secret_is_not_sent_in_clear(channel, form):
 
 
 def test_locks_pin_packages_and_name_no_address():
-    for path in [*LOCKS.glob("*.json"), CHECKOUT / "examples/flashinfer/flashinfer.json"]:
+    for path in [*builtin_locks().values(), CHECKOUT / "examples/flashinfer/flashinfer.json"]:
         lock = Lock.read(path)
         digests = [*lock.conda.values(), *(d for pins in lock.pypi.values() for d in pins)]
         assert {len(digest) for digest in digests} == {64}, path

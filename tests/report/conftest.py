@@ -6,7 +6,7 @@ import pytest
 
 from cubinet.cli import main
 from cubinet.report import history
-from cubinet.report.graph import RAN, Action, Build, Graph
+from cubinet.report.graph import RAN, Action, Build, Graph, Place
 
 
 @dataclass
@@ -52,21 +52,30 @@ def make_build():
     def make(functions, wheel_bytes=100_000, label="//k:k", **fields):
         actions = {}
 
-        def add(name, step, start, records):
+        def add(name, step, start, records, *place):
             actions[name] = Action(
                 step, label, RAN, "local", start, 1.0, "", True, [], "", "", {name: "0"}, records
-            )
+            )._replace(place=Place(*place))
 
         for number, function in enumerate(functions):
             usual = {"symbol": "", "name": f"kernel{number}()", "kernel": True, "registers": 32}
             usual |= dict.fromkeys(["spill_stores", "spill_loads", "stack_bytes"], 0)
             usual |= {"shared_bytes": 0, "code_bytes": 50_000}
             records = {
-                "resources": {"format": 1, "functions": [usual | function]},
+                "functions": [usual | function],
                 "usage": {"seconds": 1 + number % 7, "cpu_seconds": 1, "peak_bytes": number << 20},
             }
             name = f"bazel-out/k8/bin/k/_cubinet/k/variants/default/k/{number}.cu/sm_80.cubin"
-            add(name, "CudaCubin", number // 8, records)
+            add(
+                name,
+                "CudaCubin",
+                number // 8,
+                records,
+                f"k/{number}.cu",
+                "default",
+                "sm_80",
+                "sm_80",
+            )
         parts = {"kernel k": {"files": 1, "bytes": wheel_bytes // 2, "unpacked": wheel_bytes}}
         wheel = {"name": "k-1-py3-none-any.whl", "bytes": wheel_bytes, "parts": parts}
         add("bazel-out/k8/bin/k/wheels/cubin", "CudaWheel", len(functions) // 8 + 1, {"whl": wheel})

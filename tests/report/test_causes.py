@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from cubinet.report.graph import Action
+
 BUILD = """
     genrule(name = "made", srcs = ["made.in"], outs = ["made.h"], cmd = "cp $< $@")
     cuda_library(name = "headers", hdrs = ["a.h", "b.h", "unused.h", "made.h"])
@@ -61,9 +63,9 @@ def project(inside, package, cubinet):
 
 def test_an_edit_is_named_with_all_that_follows_from_it(project, cubinet):
     project.write({"a.h": "#define A 2"})
-    steps = {"CudaScan": 2, "CudaKey": 1, "CudaPtx": 1, "CudaCubin": 1, "CudaWheel": 2}
+    steps = {"CudaScan": 2, "CudaPtx": 1, "CudaCubin": 1, "CudaWheel": 2}
     assert project.why() == {"header p/a.h changed": steps}
-    assert f"header {project.package}/a.h: changed\n    7 missed" in cubinet("why").out
+    assert f"header {project.package}/a.h: changed\n    6 missed" in cubinet("why").out
 
     project.write({"unused.h": "// new"})
     assert project.why() == {"header p/unused.h changed": {"CudaScan": 2}}
@@ -160,9 +162,11 @@ def test_a_change_to_the_driver_or_a_toolchain_is_named(project, cubinet, tmp_pa
     project.build()
     record = cubinet("report", "--format=json").json
     # As if the base had run with other versions of these.
-    for files, _ in record["record"]["graph"]["sets"].values():
+    graph = record["record"]["graph"]
+    outputs = [Action(*row).outputs for row in graph["actions"].values()]
+    for files in [*(files for files, _ in graph["sets"].values()), *outputs]:
         for path in files:
-            if path.endswith(("compile/device.py", "gcc-13/files/")):
+            if path.endswith(("compile/device.py", "compile_steps.zip", "gcc-13/files/")):
                 files[path] = "older"
     (tmp_path / "base.json").write_text(json.dumps(record))
     out = cubinet("why", "--base", tmp_path / "base.json").out

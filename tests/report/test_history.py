@@ -60,7 +60,7 @@ def test_other_files_are_refused_with_the_remedy(cubinet, tmp_path, text):
 
 def test_a_newer_format_and_a_missing_file_are_named(cubinet, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "new").write_text(json.dumps({"format": 2}))
-    assert "has format 2, not 1" in cubinet("why", "new").err
+    (tmp_path / "new").write_text(json.dumps({"format": 3}))
+    assert "has format 3, not 2" in cubinet("why", "new").err
     assert "there is no file 'absent'" in cubinet("why", "absent").err
     assert "not in a Bazel workspace" in cubinet("why").err

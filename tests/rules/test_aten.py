@@ -9,8 +9,6 @@ import pytest
 
 from workspace import Workspace, jit_settings, run_python
 
-pytestmark = pytest.mark.full
-
 FILES = {
     "torch.json": (Path(__file__).parent / "torch-2.13.json").read_text(),
     "torch.BUILD": """
@@ -59,10 +57,9 @@ FILES = {
 }
 
 
-@pytest.fixture(scope="module")
-def module(tmp_path_factory):
-    workspace = Workspace(tmp_path_factory.mktemp("aten"))
-    workspace.write(FILES)
+def built(folder, files):
+    workspace = Workspace(folder)
+    workspace.write(files)
     with (workspace.root / "MODULE.bazel").open("a") as file:
         file.write('packages = use_extension("@cubinet//cuda_rules:extensions.bzl", "packages")\n')
         file.write('packages.locked(name="aten", lock=":torch.json", build_file=":torch.BUILD")\n')
@@ -72,6 +69,25 @@ def module(tmp_path_factory):
     workspace.close()
 
 
+@pytest.fixture(scope="module")
+def module(tmp_path_factory):
+    yield from built(tmp_path_factory.mktemp("aten"), FILES)
+
+
+def test_an_operator_on_the_whole_api_runs(tmp_path):
+    only_ops = FILES["BUILD.bazel"].replace(', ":ext", ":stable"]', "]")
+    code = """
+        import cubinet, torch
+        print(cubinet.Library("lib").load("ops", n=2).scale(torch.ones(1)).item())
+    """
+    results = [
+        run_python(code, workspace.install("", tmp_path / "site"), CUBINET_DISABLE_JIT="1")
+        for workspace in built(tmp_path, FILES | {"BUILD.bazel": only_ops})
+    ]
+    assert results == ["2.0"]
+
+
+@pytest.mark.full
 def test_prebuilt_and_compiled_variants_share_a_process(module, tmp_path):
     code = """
         import cubinet, pytest, torch
@@ -85,6 +101,7 @@ def test_prebuilt_and_compiled_variants_share_a_process(module, tmp_path):
     assert run_python(code, site, **jit_settings(tmp_path, "8.0")) == "2.0 3.0 -1.0"
 
 
+@pytest.mark.full
 def test_the_stable_macros_and_a_namespace_made_by_hand(module, tmp_path):
     code = """
         import cubinet, torch
@@ -94,6 +111,7 @@ def test_the_stable_macros_and_a_namespace_made_by_hand(module, tmp_path):
     assert run_python(code, module.install("", tmp_path)) == "4 6 False"
 
 
+@pytest.mark.full
 def test_another_torch_is_refused(module, tmp_path):
     site = module.install("", tmp_path)
     (site / "torch-2.13.1.dist-info").mkdir()
@@ -105,6 +123,7 @@ def test_another_torch_is_refused(module, tmp_path):
     assert "its headers are those of 2.13.0" in output
 
 
+@pytest.mark.full
 def test_manylinux_apart_from_torch(module):
     command = [sys.executable, "-m", "auditwheel", "show", "--json", module.wheels("")["jit_cache"]]
     report = json.loads(subprocess.check_output(command))

@@ -1,60 +1,60 @@
-"""The Starlark reader of gencode lists, and the flags."""
+"""The portable modules as Starlark, and the flags."""
 
 import json
 import random
+import re
 import subprocess
 
 import pytest
 
-from cubinet.core import gencode_list, support
 from cubinet.core.errors import InputError
-from cubinet.core.gencodes import Gencode, ask_targets, table, toolkit_targets
+from cubinet.graph.values import Toolkit
 from cubinet.provision import parts
+from cubinet.vendors.cuda import serving, toolkits
+from cubinet.vendors.cuda.graph import gencode_list, support
+from cubinet.vendors.cuda.graph.gencodes import toolkit_archs
 from gencode_cases import ACCEPTED, REFUSED, SERVED, spell
 
 PROBE = """
-    load("@cubinet//cuda_rules/private:gencodes.bzl", "parse_gencodes", "toolkit_targets")
-    load("@cubinet//cuda_rules/private:support.bzl", "serve", "supported_targets")
+    load("{hub}:graph.values.bzl", "Toolkit")
+    load("{hub}:vendors.cuda.graph.gencode_list.bzl", "parse")
+    load("{hub}:vendors.cuda.graph.gencodes.bzl", "toolkit_archs")
+    load("{hub}:vendors.cuda.graph.pipeline.bzl", "alone", "parse_range", "serve")
 
     def _served(text, asked):
-        gencodes = [struct(name = "sm_" + t, target = t, source = t, asked = t) for t in asked]
-        served = serve(supported_targets(text), gencodes, "13.0", toolkit_targets("13.0"))
-        return supported_targets(text), list({gencode.name: None for gencode in served})
+        supports, toolkit = parse_range(text, "archs"), Toolkit("13.0", toolkit_archs("13.0"))
+        served = serve(supports, [alone("sm_" + arch) for arch in asked], toolkit)
+        return supports, list({choice.gencode: None for choice in served})
 
     def _impl(ctx):
-        output = ctx.actions.declare_file("results.json")
+        output, lists = ctx.actions.declare_file(ctx.label.name + ".json"), json.decode(ctx.attr.lists)
         ctx.actions.write(output, json.encode({
-            "lists": [parse_gencodes(*case) for case in json.decode(ctx.attr.lists)],
+            "lists": [parse(text, cuda, toolkit_archs(cuda)).items() for text, cuda in lists],
             "ranges": [_served(*case) for case in json.decode(ctx.attr.ranges)],
         }))
         return DefaultInfo(files = depset([output]))
 
     probe = rule(_impl, attrs = {"lists": attr.string(), "ranges": attr.string()})
-"""
+""".replace("{hub}", "@@cubinet++toolchains+cubinet_toolchains//")  # noqa: E501
+
+
+def write_probes(workspace, package, probes):
+    calls = [
+        f"probe(name = {name!r}, lists = {json.dumps(lists)!r}, ranges = {json.dumps(ranges)!r})"
+        for name, (lists, ranges) in probes.items()
+    ]
+    build_file = "\n".join(["load(':p.bzl', 'probe')", *calls])
+    workspace.write({"p.bzl": PROBE, "BUILD.bazel": build_file}, package)
 
 
 def starlark(workspace, package, lists=(), ranges=()):
-    call = f"probe(name = 'p', lists = {json.dumps(lists)!r}, ranges = {json.dumps(ranges)!r})"
-    workspace.write({"p.bzl": PROBE, "BUILD.bazel": f"load(':p.bzl', 'probe')\n{call}"}, package)
+    write_probes(workspace, package, {"p": (lists, ranges)})
     workspace.build(f"//{package}:p")
-    results = json.loads((workspace.bin / package / "results.json").read_text())
-    spelled = [
-        error or spell((image["name"], image["source"]) for image in images)
-        for images, error in results["lists"]
-    ]
-    return spelled, results["ranges"]
+    results = json.loads((workspace.bin / package / "p.json").read_text())
+    return [spell(dict(pairs)) for pairs in results["lists"]], results["ranges"]
 
 
-def python(text, cuda):
-    try:
-        return spell(
-            (str(i), source.target) for i, source in gencode_list.parse(text, cuda).items()
-        )
-    except InputError as error:
-        return str(error)
-
-
-def test_both_readers_agree(workspace, package):
+def test_a_list_reads_alike_in_both_languages(workspace, package):
     pieces = ["8.0", "86", "sm_89", "9.0a", "10.0", "100f", "compute_80", "compute_100f", "Hopper"]
     pieces += [
         "SM_103A",
@@ -78,9 +78,23 @@ def test_both_readers_agree(workspace, package):
         ("".join(draw.choices(pieces, k=draw.randint(1, 5))), draw.choice(["12.8", "13.0"]))
         for _ in range(4000)
     ]
-    results, _ = starlark(workspace, package, cases)
+    read, refused = {}, {}
+    for text, cuda in cases:
+        try:
+            read[text, cuda] = spell(gencode_list.parse(text, cuda, toolkit_archs(cuda)))
+        except InputError as error:
+            refused[text, cuda] = str(error)
+    results, _ = starlark(workspace, package, list(read))
     assert results[: len(ACCEPTED)] == list(ACCEPTED.values())
-    assert results == [python(*case) for case in cases]
+    assert results == list(read.values())
+    # An error ends the analysis of its target, so each needs one.
+    refused = dict(list(refused.items())[:200])
+    write_probes(workspace, package, {f"p{n}": ([case], []) for n, case in enumerate(refused)})
+    output = workspace.build(f"//{package}:all", "--keep_going", fails=True).output
+    errors = re.findall(
+        rf"in probe rule //{package}:p(\d+):.*?Error in fail: (.*?)\n", output, re.S
+    )
+    assert {int(number): error for number, error in errors} == dict(enumerate(refused.values()))
 
 
 def test_support_ranges(workspace, package):
@@ -96,8 +110,8 @@ def test_support_ranges(workspace, package):
     assert [" ".join(support.listed(each)) for each, _ in ranges] == list(expected.values())
 
 
-def test_both_readers_serve_a_list_alike(workspace, package):
-    draw, targets = random.Random(7), toolkit_targets("13.0")
+def test_a_range_serves_alike_in_both_languages(workspace, package):
+    draw, targets = random.Random(7), toolkit_archs("13.0")
     cases = [(text, asked.split()) for text, asked, _ in SERVED]
     for _ in range(500):
         entries = [t + draw.choice(["", "+PTX"]) for t in draw.sample(targets, draw.randint(1, 3))]
@@ -106,8 +120,8 @@ def test_both_readers_serve_a_list_alike(workspace, package):
     _, ranges = starlark(workspace, package, ranges=cases)
     assert [" ".join(names) for _, names in ranges[: len(SERVED)]] == [case[2] for case in SERVED]
     for (text, asked), (supports, names) in zip(cases, ranges, strict=True):
-        served = support.serve(supports, map(Gencode.of, asked), "13.0", targets)
-        assert list(map(str, served)) == names, (text, asked)
+        served = serving.served(supports, [f"sm_{a}" for a in asked], Toolkit("13.0", targets))
+        assert (support.parse_range(text, "archs"), served) == (supports, names), (text, asked)
 
 
 @pytest.mark.parametrize(
@@ -139,6 +153,5 @@ def test_a_bad_flag_fails_before_any_compile(workspace, package, flags, words):
 def test_the_table_is_what_nvcc_knows(cuda):
     nvcc = parts.builtin(f"cuda-{cuda}")[0] / "bin/nvcc"
     listed = subprocess.check_output([nvcc, "--list-gpu-code"], text=True).split()
-    assert {f"sm_{target.rstrip('af')}" for target in toolkit_targets(cuda)} == set(listed)
-    assert list(ask_targets(str(nvcc))) == toolkit_targets(cuda)
-    assert set(map(str, table()["tegra"])) <= set(" ".join(table()["toolkits"].values()).split())
+    assert {f"sm_{target.rstrip('af')}" for target in toolkit_archs(cuda)} == set(listed)
+    assert toolkits.asked_archs(str(nvcc.parents[1])) == toolkit_archs(cuda)

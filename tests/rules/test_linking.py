@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from archives import archive_of
-from cubinet.loader import driver
 from cubinet.provision import parts
+from cubinet.vendors.cuda import driver
 from sass import cuobjdump, plain_nvcc, sass
 from workspace import jit_settings, run_python
 

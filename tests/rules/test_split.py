@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cubinet.compile import stub
+from cubinet.vendors.cuda.compile import stub
 from sass import cuobjdump, plain_nvcc, sass
 from workspace import run_python
 

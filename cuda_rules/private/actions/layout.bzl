@@ -1,20 +1,19 @@
 """CudaWheel for a `kernel_wheels` with a `layout`: modules at the paths of another loader."""
 
-load("//cuda_rules/private:providers.bzl", "GencodesInfo", "KernelInfo")
-load("//cuda_rules/private:selection.bzl", "wheel_artifacts", "wheel_gencodes")
-load(":environment.bzl", "CUDA_TOOLCHAIN")
-load(":pack.bzl", "pack_wheel", "source_members")
-load(":python.bzl", "argument_lines")
+load("@cubinet_toolchains//:core.wheel_names.bzl", "FAT", "group_of", provider_name = "provider")
+load("@cubinet_toolchains//:graph.plans.bzl", "wheel_gencodes")
+load("//cuda_rules/private:providers.bzl", "KernelInfo")
+load(":pack.bzl", "pack_wheel", "source_members", "wheel_artifacts")
+load(":step.bzl", "argument_lines", "paths")
 
-_FRONT = "jit_cache"
 _UNUSED = ["artifacts", "extras", "mirrors", "requires"]
 
 def _path(layout, target, wheel, artifact):
     fields = artifact.params | {
-        "arch": wheel.removeprefix(_FRONT + "_"),
+        "arch": group_of(wheel),
         "name": target[KernelInfo].name,
         "python": artifact.python.replace(".", ""),
-        # A part's name is only known once the modules' sizes are.
+        # The name of a wheel that is split off is only known once the modules' sizes are.
         "wheel": "{wheel}",
     }
     pieces = layout.split("{")
@@ -35,7 +34,7 @@ def _modules(ctx, wheels):
         for wheel in wheels:
             for artifact in wheel_artifacts(target[KernelInfo], wheel, ctx.attr.ptx):
                 path = _path(ctx.attr.layout, target, wheel, artifact)
-                installed = path.replace("{wheel}", "%s_%s" % (ctx.attr.package, wheel))
+                installed = path.replace("{wheel}", provider_name(ctx.attr.package, wheel))
                 if installed in owners:
                     fail("`layout` puts files of %s and %s at %s. " % (owners[installed], target.label, installed) +
                          "Tell them apart by {name}, {arch}, {wheel}, {python} or a parameter")
@@ -43,21 +42,18 @@ def _modules(ctx, wheels):
                 modules[wheel][path] = artifact.packed
     return modules
 
-def _pack(ctx, project, wheel, members, requires):
+def _pack(ctx, project, build, wheel, members, requires):
     lines = argument_lines(ctx)
-    lines.add(json.encode({
-        "facts": ctx.toolchains[CUDA_TOOLCHAIN].facts,
-        "members": {path: file.path for path, file in members.items()},
-        "requires": requires,
-    }))
+    lines.add(json.encode({"members": paths(members), "platform": build.platform, "requires": requires, "wheel": wheel}))
     return pack_wheel(ctx, "layout", wheel, project, lines, members.values())
 
-def pack_layout(ctx, project):
+def pack_layout(ctx, project, build):
     """Packs a wheel of modules for each architecture, and one of `srcs` that requires them all.
 
     Args:
-      ctx: of `kernel_wheels`.
+      ctx: the context of `kernel_wheels`.
       project: the fields of a `cubinet.pack.project.Project`.
+      build: GencodesInfo.
 
     Returns:
       Each wheel's folder, by the name of its output group.
@@ -65,10 +61,10 @@ def pack_layout(ctx, project):
     for name in _UNUSED:
         if getattr(ctx.attr, name):
             fail("`%s` belongs to wheels that a `layout` does not make; remove it" % name)
-    archs = [w for w in wheel_gencodes(ctx.attr._archs[GencodesInfo].gencodes) if w != _FRONT]
+    archs = [w for w in wheel_gencodes(build.asked.choices) if w != FAT]
     wheels = {}
     for wheel, members in _modules(ctx, archs).items():
         if not members:
-            fail("no module of `kernels` supports %s; take it out of --cuda_archs" % wheel.removeprefix(_FRONT + "_"))
-        wheels[wheel] = _pack(ctx, project, wheel, members, [])
-    return wheels | {_FRONT: _pack(ctx, project, _FRONT, source_members(ctx), archs)}
+            fail("no module of `kernels` supports %s; take it out of --%s_archs" % (group_of(wheel), build.pipeline.NAME))
+        wheels[wheel] = _pack(ctx, project, build, wheel, members, [])
+    return wheels | {FAT: _pack(ctx, project, build, FAT, source_members(ctx), archs)}

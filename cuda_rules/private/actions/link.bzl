@@ -1,46 +1,54 @@
-"""CudaLink."""
+"""Makes Bazel's actions of the links that `cubinet.graph.links` asks for."""
 
-load(":python.bzl", "argument_lines", "each_source", "run_step")
+load("@cubinet_toolchains//:core.wheel_names.bzl", "group_of")
+load(":step.bzl", "argument_lines", "paths", "run_step")
 
-def link(ctx, name, module, params, units, images):
-    """Links one module.
+_MEMORY_MB = 512
+
+def new_linker(target, module, variant, python):
+    """The function that declares a link of one variant.
 
     Args:
-      ctx: the rule's.
-      name: the module's file name below the target's folder.
-      module: struct(recipe, embeds, archives, libs, environment), which all links of the target share.
-      params: the variant's.
-      units: for each of the recipe's, a dict with those of its `object`, `fatbin`, `gaps` and
-        `listing` that it has.
-      images: the PTX gencode of each gencode, for a device link.
+      target: from `new_target`.
+      module: struct(recipe, units, embeds, archives, libs, environment), for all its variants.
+      variant: struct(name, params).
+      python: the Python version, or "".
 
     Returns:
-      The module, and its deflated copy for wheels.
+      The function. It gives the module as `output`, and its copy for wheels as `deflated`.
     """
-    output = ctx.actions.declare_file("%s/%s" % (ctx.label.name, name))
-    deflated = ctx.actions.declare_file("_cubinet/%s/deflated/%s.zip" % (ctx.label.name, name))
-    lines = argument_lines(ctx)
-    lines.add(json.encode({
-        "archives": {file.basename: file.path for file in module.archives},
-        "embeds": {symbol: file.path for symbol, file in module.embeds.items()},
-        "images": images,
-        "libraries": [file.path for file in module.libs],
-        "units": [
-            {kind: file.path for kind, file in files.items()} | each_source(files.get("listing"), files.values())
-            for files in units
-        ],
-    }))
-    run_step(
-        ctx,
-        step = "compile.steps.link",
-        mnemonic = "CudaLink",
-        message = "Linking %{output}",
-        arguments = module.environment.arguments + [
-            {"deflated": deflated.path, "output": output.path, "params": params, "recipe": module.recipe.path},
-        ],
-        lines = lines,
-        inputs = [module.recipe] + module.embeds.values() + module.archives + module.libs + [f for files in units for f in files.values()],
-        outputs = [output, deflated],
-        tools = module.environment.tools,
-    )
-    return output, deflated
+    ctx, stage = target.ctx, target.pipeline.LINK
+
+    def link(wheel, made_from, files):
+        name = ".".join([word for word in [variant.name, python, group_of(wheel).lstrip("-"), "so"] if word])
+
+        # Reports name an action after its first output.
+        # buildifier: disable=unsorted-dict-items
+        outputs = {
+            "output": ctx.actions.declare_file("%s/%s" % (ctx.label.name, name)),
+            "deflated": ctx.actions.declare_file("_cubinet/%s/deflated/%s.zip" % (ctx.label.name, name)),
+        }
+        files = [own | {"listing": unit.listing} if unit.listing else own for unit, own in zip(module.units, files)]
+        lines = argument_lines(ctx)
+        lines.add(json.encode({
+            "archives": paths(module.archives),
+            "embeds": paths(module.embeds),
+            "files": [paths(own) for own in files],
+            "libraries": [file.path for file in module.libs],
+            "made_from": made_from,
+        }))
+        inputs = [module.recipe] + module.embeds.values() + module.archives.values() + module.libs
+        run_step(
+            ctx,
+            step = stage.step,
+            mnemonic = stage.mnemonic,
+            message = "Linking %{output}",
+            fields = paths(outputs) | {"params": variant.params, "recipe": module.recipe.path},
+            shared = module.environment.arguments + [lines],
+            inputs = inputs + [file for own in files for file in own.values()] + module.environment.roots,
+            outputs = outputs.values(),
+            memory_mb = _MEMORY_MB,
+        )
+        return outputs
+
+    return link

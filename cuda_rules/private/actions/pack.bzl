@@ -1,15 +1,17 @@
 """CudaWheel. Each wheel has a folder of its own, since its name is only known when it is packed."""
 
+load("@cubinet_toolchains//:core.wheel_names.bzl", "LIBRARY")
+load("@cubinet_toolchains//:graph.plans.bzl", "WITHOUT_PTX")
 load("//cuda_rules/private:paths.bzl", "package_path")
-load("//cuda_rules/private:selection.bzl", "wheel_artifacts")
-load(":python.bzl", "argument_lines", "each_source", "run_step")
-load(":scan.bzl", "scanned_files")
+load(":step.bzl", "argument_lines", "paths", "run_step")
+
+_MEMORY_MB = 512
 
 def read_metadata(ctx, version):
     """Declares CudaMetadata, if the target has `metadata`.
 
     Args:
-      ctx: of `kernel_wheels`.
+      ctx: the context of `kernel_wheels`.
       version: that of `--wheel_version`.
 
     Returns:
@@ -25,14 +27,14 @@ def read_metadata(ctx, version):
     # A dynamic version may stand in any Python file.
     files = {package_path(file): file for file in ctx.files.srcs + ctx.files.metadata}
     lines = argument_lines(ctx)
-    lines.add(json.encode({"files": _paths(files)}))
+    lines.add(json.encode({"files": paths(files)}))
     run_step(
         ctx,
         step = "pack.steps.metadata",
         mnemonic = "CudaMetadata",
         message = "Reading the metadata of %{label}",
-        arguments = [_paths(stated) | {"version": version}],
-        lines = lines,
+        fields = paths(stated) | {"version": version},
+        shared = [lines],
         inputs = files.values(),
         outputs = stated.values(),
     )
@@ -42,7 +44,7 @@ def pack_wheel(ctx, step, wheel, project, lines, inputs):
     """Declares the action.
 
     Args:
-      ctx: of `kernel_wheels`.
+      ctx: the context of `kernel_wheels`.
       step: the module in `cubinet.pack.steps`.
       wheel: the name of its output group.
       project: the fields of a `cubinet.pack.project.Project`.
@@ -50,7 +52,7 @@ def pack_wheel(ctx, step, wheel, project, lines, inputs):
       inputs: list of File.
 
     Returns:
-      The folder of the wheel and its parts.
+      The folder of the wheel, and of those that are split off it.
     """
     if project["size_limit_mb"] < 1:
         fail("`size_limit_mb` is %d, but must be at least 1" % project["size_limit_mb"])
@@ -62,15 +64,28 @@ def pack_wheel(ctx, step, wheel, project, lines, inputs):
         step = "pack.steps." + step,
         mnemonic = "CudaWheel",
         message = "Packing the %s wheel of %%{label}" % wheel,
-        arguments = [{"output": folder.path, "project": project, "wheel": wheel}] + ["@" + file.path for file in stated],
-        lines = lines,
+        fields = {"output": folder.path, "project": project},
+        shared = ["@" + file.path for file in stated] + [lines],
+        memory_mb = _MEMORY_MB,
         inputs = inputs + stated,
         outputs = [folder],
     )
     return folder
 
-def _paths(files):
-    return {name: file.path for name, file in files.items()}
+def wheel_artifacts(kernel, wheel, ptx):
+    """What one wheel holds of a kernel.
+
+    Args:
+      kernel: KernelInfo.
+      wheel: its kind, such as `jit_cache_sm90a`.
+      ptx: whether PTX may be among it.
+
+    Returns:
+      Some of the kernel's artifacts.
+    """
+    if ptx:
+        return [artifact for artifact in kernel.artifacts if artifact.wheel == wheel]
+    return [a for a in kernel.artifacts if a.wheel.removesuffix(WITHOUT_PTX) == wheel and not a.ptx]
 
 def source_members(ctx):
     """The `srcs` of `kernel_wheels`, by their paths in the wheel."""
@@ -83,7 +98,7 @@ def deflate_tree(ctx, root):
     """Declares CudaDeflate, which only a library wheel asks for.
 
     Args:
-      ctx: of `cuda_library`.
+      ctx: the context of `cuda_library`.
       root: the vendored folder.
 
     Returns:
@@ -95,7 +110,7 @@ def deflate_tree(ctx, root):
         step = "pack.steps.deflate",
         mnemonic = "CudaDeflate",
         message = "Compressing " + package_path(root),
-        arguments = [{"output": output.path, "root": root.path}],
+        fields = {"output": output.path, "root": root.path},
         inputs = [root],
         outputs = [output],
     )
@@ -105,7 +120,7 @@ def pack_library(ctx, project, kernels, artifacts, providers):
     """Packs the library wheel. Unless it pins mirrors, it depends on no compile.
 
     Args:
-      ctx: of `kernel_wheels`.
+      ctx: the context of `kernel_wheels`.
       project: the fields of a `cubinet.pack.project.Project`.
       kernels: list of KernelInfo.
       artifacts: from `collect_artifacts`.
@@ -118,61 +133,65 @@ def pack_library(ctx, project, kernels, artifacts, providers):
     trees = {tree.root.path: tree.deflated for kernel in kernels for tree in kernel.trees}
     lines = argument_lines(ctx)
     lines.add(json.encode({
-        "files": _paths(artifacts.files),
+        "files": paths(artifacts.files),
         "kernels": [],
         "listing": artifacts.listing,
-        "members": _paths(members),
+        "members": paths(members),
         "mirrors": ctx.attr.mirrors,
         "providers": [wheel.path for wheel in providers],
-        "trees": _paths(trees),
+        "trees": paths(trees),
     }))
     inputs = members.values() + artifacts.files.values() + providers + trees.values()
     for kernel in kernels:
+        scanned = [unit.scanned for unit in kernel.sources]
         lines.add(json.encode({"kernels": [{
-            "name": kernel.name,
-            "arch_srcs": kernel.arch_srcs,
-            "embeds": _paths(kernel.embeds),
-            "exclude": kernel.exclude,
-            "gencodes": kernel.gencodes,
-            "memory_mb": kernel.memory_mb,
-            "params": kernel.params,
+            "embeds": paths(kernel.embeds),
+            "index": {
+                "arch_srcs": kernel.arch_srcs,
+                "exclude": kernel.exclude,
+                "gencodes": kernel.gencodes,
+                "kernel": kernel.name,
+                "memory_mb": kernel.memory_mb,
+                "params": kernel.params,
+                "supports": kernel.supports,
+                "vendor": kernel.build.pipeline.NAME,
+            },
             "recipe": kernel.recipe.path,
-            "sources": [{"tree": unit.tree.path} | each_source(unit.listing, [unit.tree]) for unit in kernel.sources],
-            "supports": kernel.supports,
+            "scanned": [file.path for file in scanned],
         }]}))
-        inputs += [kernel.recipe] + [file for unit in kernel.sources for file in scanned_files(unit)] + kernel.embeds.values()
-    return pack_wheel(ctx, "library", "library", project, lines, inputs)
+        inputs += [kernel.recipe] + scanned + kernel.embeds.values()
+    return pack_wheel(ctx, "library", LIBRARY, project, lines, inputs)
 
-def pack_provider(ctx, project, wheel, kernels, files, facts):
+def pack_provider(ctx, project, wheel, kernels, files, build):
     """Packs a jit-cache or cubin wheel.
 
     Args:
-      ctx: of `kernel_wheels`.
+      ctx: the context of `kernel_wheels`.
       project: the fields of a `cubinet.pack.project.Project`.
       wheel: `jit_cache`, `jit_cache_sm90a` or `cubin`.
       kernels: list of KernelInfo. Those without an artifact for this wheel are recorded as such.
       files: the plain files, by name.
-      facts: the toolchain's.
+      build: GencodesInfo.
 
     Returns:
       The wheel's folder.
     """
     lines = argument_lines(ctx)
-    lines.add(json.encode({"facts": facts, "files": _paths(files), "kernels": []}))
+    lines.add(json.encode({"files": paths(files), "kernels": [], "platform": build.platform, "wheel": wheel}))
     inputs = files.values()
     for kernel in kernels:
         artifacts = wheel_artifacts(kernel, wheel, ctx.attr.ptx)
+        images = {"arch_srcs": artifacts[0].arch_srcs if artifacts else {}, "made_from": kernel.made_from}
         lines.add(json.encode({"kernels": [{
-            "arch_srcs": artifacts[0].arch_srcs if artifacts else {},
             "artifacts": [
                 {"file": a.packed.path, "gencodes": a.gencodes, "params": a.params, "python": a.python}
                 for a in artifacts
             ],
-            "facts": kernel.facts,
-            "made_from": kernel.made_from,
+            "images": {name: stated for name, stated in images.items() if stated},
             "name": kernel.name,
             "recipe": kernel.recipe.path,
-            "supports": kernel.supports,
+            "requires": kernel.requires,
+            "supports": "" if artifacts else build.pipeline.describe(kernel.supports),
         }]}))
         inputs += [kernel.recipe] + [artifact.packed for artifact in artifacts]
     return pack_wheel(ctx, "provider", wheel, project, lines, inputs)
@@ -181,7 +200,7 @@ def pack_mirror(ctx, providers):
     """Writes the folder that a static server offers as a mirror.
 
     Args:
-      ctx: of `kernel_wheels`.
+      ctx: the context of `kernel_wheels`.
       providers: the wheels whose files it holds.
 
     Returns:
@@ -193,7 +212,7 @@ def pack_mirror(ctx, providers):
         step = "pack.steps.mirror",
         mnemonic = "CudaMirror",
         message = "Writing the mirror of %{label}",
-        arguments = [{"output": folder.path, "providers": [wheel.path for wheel in providers]}],
+        fields = {"output": folder.path, "providers": [wheel.path for wheel in providers]},
         inputs = providers,
         outputs = [folder],
     )

@@ -1,27 +1,28 @@
 """Runs one of cubinet's Python steps under `bazel run`."""
 
-load(":python.bzl", "PYTHON_TOOLCHAIN")
+load(":step.bzl", "step_program")
 
 def _in_runfiles(path):
+    path = path.split("/", 3)[3] if path.startswith("bazel-out/") else path
     return "../" + path.removeprefix("external/") if path.startswith("external/") else path
 
-def step_script(ctx, step, arguments, files):
+def step_script(ctx, step, fields, files):
     """Writes the target's executable.
 
     Args:
-      ctx: of a rule that has `PYTHON_TOOLCHAIN`.
+      ctx: the context of a rule that has `PYTHON_TOOLCHAIN`.
       step: the module below `cubinet`.
-      arguments: its first arguments. The user's follow.
-      files: depset of the files that it reads.
+      fields: its arguments. The user's words become the list `paths`.
+      files: a depset of the files that it reads.
 
     Returns:
       The script, and its runfiles.
     """
-    python = ctx.toolchains[PYTHON_TOOLCHAIN]
-    path = python.environments[step]["PYTHONPATH"].split(":")[0]
-    words = ["env", "PYTHONPATH=" + _in_runfiles(path), _in_runfiles(python.interpreter)]
-    words += python.flags + ["-m", "cubinet." + step] + arguments
+    program = step_program(ctx, step)
+    words = [_in_runfiles(word) for word in [program.interpreter] + program.arguments]
+    words.append(json.encode(fields | {"paths": [], "step": step}))
     quoted = " ".join(["'%s'" % word.replace("'", "'\\''") for word in words])
     script = ctx.actions.declare_file("%s.%s" % (ctx.label.name, step.rpartition(".")[2]))
-    ctx.actions.write(script, '#!/bin/sh\nexec %s "$@"\n' % quoted, is_executable = True)
-    return script, ctx.runfiles(transitive_files = depset(transitive = [files, python.files[step]]))
+    text = '#!/bin/sh\nfor word do shift; set -- "$@" "+$word"; done\nexec %s "$@"\n' % quoted
+    ctx.actions.write(script, text, is_executable = True)
+    return script, ctx.runfiles(files = program.files, transitive_files = files)

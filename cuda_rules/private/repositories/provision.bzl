@@ -1,4 +1,4 @@
-"""Runs a module of `cubinet.provision` for a repository rule."""
+"""Runs one of cubinet's modules for a repository rule."""
 
 PROVISION_ATTRS = {"_python": attr.label(default = "//python:BUILD.bazel")}
 
@@ -6,7 +6,7 @@ def provision(ctx, module, arguments, quiet):
     """Runs it with the host's Python, since the locked one is itself a part.
 
     Args:
-      ctx: of a repository rule with `PROVISION_ATTRS`.
+      ctx: the context of a repository rule with `PROVISION_ATTRS`.
       module: the module's name.
       arguments: its arguments.
       quiet: whether to keep its output from the terminal.

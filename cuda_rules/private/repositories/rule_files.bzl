@@ -7,7 +7,7 @@ _MOST_ENTRIES = 100000
 
 def _impl(ctx):
     root = ctx.path(ctx.attr._module).dirname
-    pending = ["MODULE.bazel", "cuda_rules", "python/BUILD.bazel", "python/steps.bzl"]
+    pending = ["MODULE.bazel", "cuda_rules", "python/BUILD.bazel"]
     for _ in range(_MOST_ENTRIES):
         if not pending:
             break

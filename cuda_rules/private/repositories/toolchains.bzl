@@ -5,21 +5,33 @@ Bazel fetches a part only when a target resolves to it.
 
 load(":local.bzl", "local_toolkit")
 load(":locked.bzl", "locked_repository")
-load(":provision.bzl", "part_build_file")
+load(":provision.bzl", "PROVISION_ATTRS", "part_build_file", "provision")
 
-_LOCKS = "//python:cubinet/provision/locks/%s.json"
 _CROSS = "aarch64-"
+_HUB = """\
+load("@cubinet//cuda_rules/private/repositories:hub.bzl", "declare_shared")
+%s
+
+package(default_visibility = ["//visibility:public"])
+
+declare_shared()
+%s"""
 
 def _hub_impl(ctx):
     values = json.decode(ctx.attr.values)
-    values["TABLE"] = json.decode(ctx.read(Label("//python:cubinet/core/gencodes.json")))
     ctx.file("data.bzl", "".join(["%s = %r\n" % item for item in values.items()]))
-    ctx.file("BUILD.bazel", ctx.read(Label(":hub.BUILD.bazel")))
+    loads = ['load("@cubinet//python:cubinet/vendors/%s/rules.bzl", %s = "toolchains")' % (v, v) for v in values["TOOLKITS"]]
+    ctx.file("BUILD.bazel", _HUB % ("\n".join(loads), "".join([v + "()\n" for v in values["TOOLKITS"]])))
+    result = provision(ctx, "cubinet.bazel.starlark", [ctx.path(".")], quiet = True)
+    if result.return_code:
+        fail("cannot turn cubinet's portable modules into Starlark:\n" + result.stderr)
+    for path in result.stdout.splitlines():
+        ctx.watch(path)
 
 _hub = repository_rule(
-    doc = "The toolchains, and the data files as Starlark.",
+    doc = "The toolchains, and cubinet's portable Python modules as Starlark.",
     implementation = _hub_impl,
-    attrs = {"values": attr.string(doc = "The constants of `data.bzl`, as JSON.")},
+    attrs = PROVISION_ATTRS | {"values": attr.string(doc = "The constants of `data.bzl`, as JSON.")},
 )
 
 def _facts(ctx, lock):
@@ -39,7 +51,7 @@ def _own_name(lock, facts):
         return cpu + "gcc-" + stem.removeprefix(_CROSS).removeprefix("gcc-")
     if "version" not in facts:
         fail("%s locks neither a toolkit nor a compiler; give it to `packages.locked`" % lock)
-    return cpu + "cuda-" + facts["version"]
+    return "%s%s-%s" % (cpu, facts.get("vendor", "cuda"), facts["version"])
 
 def _by_machine(names, kind):
     """For each CPU, the repository of each version."""
@@ -48,10 +60,19 @@ def _by_machine(names, kind):
         for machine, start in [("x86_64", kind + "-"), ("aarch64", _CROSS + kind + "-")]
     }
 
+def _folders(path):
+    return sorted([entry.basename for entry in path.readdir(watch = "yes") if entry.is_dir and entry.basename[0] != "_"])
+
 def _impl(ctx):
-    folder = ctx.path(Label(_LOCKS % "python")).dirname
-    names = sorted([lock.basename.removesuffix(".json") for lock in folder.readdir(watch = "yes")])
-    locks = {name: Label(_LOCKS % name) for name in names}
+    package = ctx.path(Label("//python:BUILD.bazel")).dirname.get_child("cubinet")
+    vendors = _folders(package.get_child("vendors"))
+    homes = ["provision"] + ["vendors/" + v for v in vendors] + ["bindings/" + b for b in _folders(package.get_child("bindings"))]
+    locks = {
+        lock.basename.removesuffix(".json"): Label("//python:cubinet/%s/locks/%s" % (home, lock.basename))
+        for home in homes
+        if "locks" in _folders(package.get_child(home))
+        for lock in package.get_child(home, "locks").readdir(watch = "yes")
+    }
     own = {}
     for tag in [tag for module in ctx.modules if module.is_root for tag in module.tags.locked]:
         name = _own_name(tag.lock, _facts(ctx, tag.lock))
@@ -63,14 +84,15 @@ def _impl(ctx):
         # The JIT uses the same names, since they reach debug information and `__FILE__`.
         mount = "host" if "cxx" in facts[name] else name.removeprefix(_CROSS).partition("-")[0]
         locked_repository(name = name, lock = lock, build_text = part_build_file(mount, facts[name]))
-    local_toolkit(name = "cuda-local")
+    for vendor in vendors:
+        local_toolkit(name = vendor + "-local", vendor = vendor)
     _hub(name = "cubinet_toolchains", values = json.encode({
         "COMPILERS": _by_machine(locks, "gcc"),
         "INTERPRETER": facts["python"]["interpreter"],
         "PYTHON_VERSIONS": list(_by_machine(locks, "cpython")["x86_64"]),
         "TOOLKITS": {
-            machine: versions | {"local": "cuda-local"}
-            for machine, versions in _by_machine(locks, "cuda").items()
+            vendor: {machine: versions | {"local": vendor + "-local"} for machine, versions in _by_machine(locks, vendor).items()}
+            for vendor in vendors
         },
     }))
     return ctx.extension_metadata(reproducible = True)

@@ -3,9 +3,10 @@
 Only rules_cc can name the provider of a `cc_library`, so an aspect reads its attributes instead.
 """
 
-load("//cuda_rules/private:paths.bzl", "mirror_path", "package_folder")
+load("@cubinet_toolchains//:graph.paths.bzl", "sandbox_path")
+load("//cuda_rules/private:paths.bzl", "package_folder")
 load("//cuda_rules/private:providers.bzl", "CudaLibraryInfo")
-load(":sources.bzl", "COMPILE_ATTRS", "library_info")
+load(":targets.bzl", "compile_attrs", "library_info")
 
 _HeadersInfo = provider(
     doc = "What a `cc_library` gives the preprocessor, transitively, as in `CudaLibraryInfo`.",
@@ -37,7 +38,7 @@ def _renamed(ctx, headers):
     folder = "_cubinet/%s/include" % ctx.label.name
     links = []
     for header in headers:
-        name = mirror_path(header).removeprefix(base + "/")
+        name = sandbox_path(header.path).removeprefix(base + "/")
         links.append(ctx.actions.declare_file("/".join([folder, prefix, name])))
         ctx.actions.symlink(output = links[-1], target_file = header)
     return links, [package_folder(ctx.label, folder)]
@@ -67,25 +68,27 @@ _headers_aspect = aspect(
     attr_aspects = ["deps"],
 )
 
-def _impl(ctx):
+def _impl(ctx, vendor):
     for library in ctx.attr.libraries:
         if _HeadersInfo not in library:
             fail("`libraries` has %s, which is no cc_library; put plain files in `hdrs`" % library.label)
-    base = library_info(ctx)
+    base = library_info(ctx, vendor)
     infos = [base] + [library[_HeadersInfo] for library in ctx.attr.libraries]
     joined = _join({field: [] for field in dir(infos[-1])}, infos)
     return [CudaLibraryInfo(**({field: getattr(base, field) for field in dir(base)} | joined))]
 
-cc_headers = rule(
-    doc = "The headers, include folders and `defines` of `cc_library` targets, for use in `deps`.",
-    implementation = _impl,
-    attrs = COMPILE_ATTRS | {
-        "libraries": attr.label_list(
-            doc = "`cc_library` targets. Their sources are neither compiled nor linked.",
-            aspects = [_headers_aspect],
-            allow_empty = False,
-            mandatory = True,
-        ),
-    },
-    provides = [CudaLibraryInfo],
-)
+def cc_headers_rule(vendor):
+    """Makes the rule. The vendor reads its `archs`."""
+    return rule(
+        doc = "The headers, include folders and `defines` of `cc_library` targets, for use in `deps`.",
+        implementation = lambda ctx: _impl(ctx, vendor),
+        attrs = compile_attrs(vendor) | {
+            "libraries": attr.label_list(
+                doc = "`cc_library` targets. Their sources are neither compiled nor linked.",
+                aspects = [_headers_aspect],
+                allow_empty = False,
+                mandatory = True,
+            ),
+        },
+        provides = [CudaLibraryInfo],
+    )

@@ -1,8 +1,8 @@
 """compile_commands."""
 
-load("//cuda_rules/private:providers.bzl", "KernelInfo")
-load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN", "argument_lines", "run_step")
+load("//cuda_rules/private:providers.bzl", "KernelInfo", "SourcesInfo")
 load("//cuda_rules/private/actions:script.bzl", "step_script")
+load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN", "argument_lines", "run_step")
 
 _DescribedInfo = provider(
     doc = "How clang reads the sources of a target and of its dependencies.",
@@ -14,36 +14,24 @@ _DescribedInfo = provider(
 
 _EDGES = ["deps", "kernels"]
 
-def _arguments(action, starts = "{"):
-    return [word for word in action.argv if word.startswith(starts)]
-
-def _variant(target, tree):
-    """The parameters and macros of the first compile that reads a scan's tree."""
-    for action in target.actions:
-        if action.mnemonic in ("CudaHost", "CudaPtx") and tree in action.inputs.to_list():
-            return [json.decode(word) for word in _arguments(action) if "params" in json.decode(word)][0]
-    params = target[KernelInfo].params if KernelInfo in target else {}
-    return {"arch_list": ["compute_80"], "params": {name: values[0] for name, values in params.items()}}
-
-def _describe(ctx, target, scan):
-    """A scan knows all that decides how its source is read, so its arguments are used again."""
-    tree = scan.outputs.to_list()[0]
-    name = tree.short_path.partition("_cubinet/%s/scan/" % ctx.label.name)[2]
-    folder = ctx.actions.declare_directory("_cubinet/%s/clangd/%s" % (ctx.label.name, name))
-    own = {"generated": ctx.bin_dir.path, "output": folder.path, "tree": tree.path}
+def _describe(ctx, sources, unit, params):
+    folder = ctx.actions.declare_directory("_cubinet/%s/clangd/%s" % (ctx.label.name, unit.plan.path))
     lines = argument_lines(ctx)
-    lines.add_all(_arguments(scan, ("{", "+")) + [json.encode(_variant(target, tree) | own)])
+    lines.add_all(sources.files, format_each = "+%s")
     run_step(
         ctx,
-        step = "clangd.steps.describe",
-        mnemonic = "CudaDescribe",
-        message = "Describing %s for clangd" % name,
-        arguments = [],
-        lines = lines,
-        inputs = depset([tree], transitive = [scan.inputs]),
+        step = sources.describe.step,
+        mnemonic = sources.describe.mnemonic,
+        message = "Describing %s for clangd" % unit.plan.path,
+        fields = {"generated": ctx.bin_dir.path, "output": folder.path, "params": params, "sources": unit.scanned.path},
+        shared = sources.environment.arguments + list(unit.arguments) + [lines],
+        inputs = depset([unit.scanned] + sources.environment.roots, transitive = [sources.files]),
         outputs = [folder],
     )
     return folder
+
+def _first_variant(kernel):
+    return kernel.artifacts[0].params if kernel.artifacts else {name: values[0] for name, values in kernel.params.items()}
 
 def _joined(targets, folders = [], generated = []):
     below = [target[_DescribedInfo] for target in targets if _DescribedInfo in target]
@@ -53,13 +41,15 @@ def _joined(targets, folders = [], generated = []):
     )
 
 def _aspect_impl(target, ctx):
-    # The scan of a generated folder also writes a file, which lists sources that nobody edits.
-    scans = [a for a in target.actions if a.mnemonic == "CudaScan" and all([f.is_directory for f in a.outputs.to_list()])]
-    return [_joined(
-        [dep for edge in _EDGES for dep in getattr(ctx.rule.attr, edge, [])],
-        [_describe(ctx, target, scan) for scan in scans],
-        [file for scan in scans for file in scan.inputs.to_list() if not file.is_source],
-    )]
+    deps = [dep for edge in _EDGES for dep in getattr(ctx.rule.attr, edge, [])]
+    if SourcesInfo not in target:
+        return [_joined(deps)]
+    sources = target[SourcesInfo]
+    params = _first_variant(target[KernelInfo]) if KernelInfo in target else {}
+
+    # Nobody edits the sources in a generated folder.
+    folders = [_describe(ctx, sources, unit, params) for unit in sources.units if not unit.listing]
+    return [_joined(deps, folders, [file for file in sources.files.to_list() if not file.is_source] if folders else [])]
 
 _described = aspect(implementation = _aspect_impl, attr_aspects = _EDGES, toolchains = [PYTHON_TOOLCHAIN])
 
@@ -72,7 +62,7 @@ def _impl(ctx):
 
     # As runfiles, they are on this machine even where a remote cache holds the outputs.
     files = depset([listing], transitive = [info.folders, info.generated])
-    script, runfiles = step_script(ctx, "clangd.steps.write", [listing.short_path], files)
+    script, runfiles = step_script(ctx, "build.steps.compile_commands", {"listing": listing.short_path}, files)
     return [DefaultInfo(executable = script, runfiles = runfiles)]
 
 _compile_commands = rule(

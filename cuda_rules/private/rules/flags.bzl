@@ -1,40 +1,30 @@
 """The command-line flags. Each is parsed once, here, for all targets."""
 
-load("@cubinet_toolchains//:data.bzl", "COMPILERS", "PYTHON_VERSIONS", "TABLE", "TOOLKITS")
-load("//cuda_rules/private:gencodes.bzl", "arch_of", "parse_gencodes")
+load("@cubinet_toolchains//:data.bzl", "COMPILERS", "PYTHON_VERSIONS", "TOOLKITS")
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo")
 
-# The PTX of an `a` or `f` target runs only where its cubin does, so later GPUs need a plain one.
-_DEFAULT_ARCHS = "8.0;8.9;9.0a;10.0f;12.0f;compute_120"
+def archs_flag_rule(vendor, read):
+    """Makes the rule of a flag such as `--cuda_archs`.
 
-def _default_gencodes(targets):
-    gencodes, _ = parse_gencodes(_DEFAULT_ARCHS + ("" if "120" in targets else ";compute_90"))
-    return [gencode for gencode in gencodes if gencode.target in targets]
+    Args:
+      vendor: see `//cuda_rules:vendor.bzl`.
+      read: a function of the flag's text and a `Toolkit`, which gives each gencode with its source.
 
-def _archs_impl(ctx):
-    toolkit = ctx.attr.toolkit[FlagInfo].value
-    if ctx.build_setting_value == "default":
-        gencodes = _default_gencodes(toolkit.targets)
-    else:
-        gencodes, error = parse_gencodes(ctx.build_setting_value, toolkit.version, toolkit.targets)
-        if error:
-            fail("--cuda_archs: " + error)
+    Returns:
+      The rule.
+    """
 
-    # sm_120f rules out sm_120, so compute_120 goes into the family's wheel.
-    families = {g.target[:-1]: g.target for g in gencodes if g.name.startswith("sm") and g.name.endswith("f")}
-    too_many = len({arch_of(target): None for target in toolkit.targets}) > TABLE["longest_arch_list"]
-    has_rare_arch = too_many and any([arch_of(g.source) in TABLE["rare"] for g in gencodes])
-    return [GencodesInfo(has_rare_arch = has_rare_arch, gencodes = [
-        struct(name = g.name, target = g.target, source = g.source, asked = families.get(g.target, g.target))
-        for g in gencodes
-    ])]
+    def implementation(ctx):
+        toolchain = ctx.attr.toolkit[FlagInfo].value
+        asked = vendor.pipeline.ask(read(ctx.build_setting_value, toolchain.toolkit), toolchain.toolkit)
+        return [GencodesInfo(asked = asked, pipeline = vendor.pipeline, platform = toolchain.platform)]
 
-archs_flag = rule(
-    doc = "A gencode list, or `default` for those of %s that the toolkit has." % _DEFAULT_ARCHS,
-    implementation = _archs_impl,
-    build_setting = config.string(flag = True),
-    attrs = {"toolkit": attr.label(doc = "A `toolkit_version`, since a flag resolves no toolchain.")},
-)
+    return rule(
+        doc = "A gencode list.",
+        implementation = implementation,
+        build_setting = config.string(flag = True),
+        attrs = {"toolkit": attr.label(doc = "A target of `toolkit_rule`, since a flag resolves no toolchain.")},
+    )
 
 def _choice(value):
     return [FlagInfo(value = value), config_common.FeatureFlagInfo(value = value)]
@@ -43,19 +33,29 @@ def _no_lock(flag, text, choices, kind):
     remedy = "use %s, or add one with `cubinet lock %s VERSION`" % (", ".join(choices), kind)
     fail("%s: there is no lock for '%s'; %s" % (flag, text, remedy))
 
-def _cuda_version_impl(ctx):
-    text = ctx.build_setting_value.strip().lower()
-    versions = TOOLKITS["x86_64"] | TOOLKITS["aarch64"]
-    for version in versions:
-        if text in (version, "cu" + version.replace(".", "")) or text.startswith(version + "."):
-            return _choice(version)
-    return _no_lock("--cuda_version", text, versions, "cuda")
+def version_flag_rule(vendor, parse):
+    """Makes the rule of a flag such as `--cuda_version`.
 
-cuda_version_flag = rule(
-    doc = "A locked CUDA version, as `12.8`, `12.8.1` or `cu128`; or `local`, for CUDA_HOME.",
-    implementation = _cuda_version_impl,
-    build_setting = config.string(flag = True),
-)
+    Args:
+      vendor: see `//cuda_rules:vendor.bzl`.
+      parse: a function that gives a version in its canonical form, or "" for other text.
+
+    Returns:
+      The rule.
+    """
+    name = vendor.pipeline.NAME
+    versions = TOOLKITS[name]["x86_64"] | TOOLKITS[name]["aarch64"]
+
+    def implementation(ctx):
+        text = ctx.build_setting_value.strip().lower()
+        version = parse(text) or text
+        return _choice(version) if version in versions else _no_lock("--%s_version" % name, text, versions, name)
+
+    return rule(
+        doc = "The version of a locked toolkit, or `local` for the installed one.",
+        implementation = implementation,
+        build_setting = config.string(flag = True),
+    )
 
 def _host_compiler_impl(ctx):
     text = ctx.build_setting_value.strip().lower()

@@ -1,14 +1,14 @@
 """kernel_wheels."""
 
+load("@cubinet_toolchains//:core.wheel_names.bzl", "CUBIN", "LIBRARY")
+load("@cubinet_toolchains//:graph.plans.bzl", "wheel_gencodes")
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo", "KernelInfo")
-load("//cuda_rules/private:selection.bzl", "wheel_gencodes")
 load("//cuda_rules/private:variants.bzl", "is_identifier")
-load("//cuda_rules/private/actions:deliver.bzl", "deliver_script")
-load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
 load("//cuda_rules/private/actions:layout.bzl", "pack_layout")
 load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_mirror", "pack_provider", "read_metadata")
+load("//cuda_rules/private/actions:script.bzl", "step_script")
+load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN")
 load(":artifacts.bzl", "collect_artifacts")
-load(":sources.bzl", "TOOLCHAINS")
 load(":wheel_runtime.bzl", "wheel_runtime")
 
 def _kernels(ctx):
@@ -38,31 +38,36 @@ def _impl(ctx):
         "summary": ctx.attr.summary,
         "version": ctx.attr._version[FlagInfo].value or ctx.attr.version,
     }
+    build = ctx.attr.kernels[0][KernelInfo].build if ctx.attr.kernels else ctx.attr._archs[GencodesInfo]
     if ctx.attr.layout:
-        return _outputs(ctx, pack_layout(ctx, project), [])
+        return _outputs(ctx, pack_layout(ctx, project, build), [])
     kernels = _kernels(ctx)
     artifacts = collect_artifacts(ctx.attr.artifacts, kernels)
-    facts = ctx.toolchains[CUDA_TOOLCHAIN].facts
     wheels = {}
     modules = [kernel for kernel in kernels if kernel.binding]
-    for wheel in wheel_gencodes(ctx.attr._archs[GencodesInfo].gencodes) if modules else []:
-        wheels[wheel] = pack_provider(ctx, project, wheel, modules, {}, facts)
+    for wheel in wheel_gencodes(build.asked.choices) if modules else []:
+        wheels[wheel] = pack_provider(ctx, project, wheel, modules, {}, build)
     cubins = [kernel for kernel in kernels if not kernel.binding]
     if cubins or artifacts.files:
-        wheels["cubin"] = pack_provider(ctx, project, "cubin", cubins, artifacts.files, facts)
+        wheels[CUBIN] = pack_provider(ctx, project, CUBIN, cubins, artifacts.files, build)
     mirrored = wheels.values() if ctx.attr.mirrors else []
     mirror = [pack_mirror(ctx, mirrored)] if mirrored else []
-    wheels["library"] = pack_library(ctx, project, kernels, artifacts, mirrored)
+    wheels[LIBRARY] = pack_library(ctx, project, kernels, artifacts, mirrored)
     return _outputs(ctx, wheels, mirror)
 
 def _outputs(ctx, wheels, mirror):
-    script, runfiles = deliver_script(ctx, wheels.values())
+    fields = {"wheels": [wheel.short_path for wheel in wheels.values()]}
+    script, runfiles = step_script(ctx, "pack.steps.deliver", fields, depset(wheels.values()))
     groups = {name: [file] for name, file in wheels.items()}
     records = depset(transitive = [kernel[OutputGroupInfo].records for kernel in ctx.attr.kernels])
     return [
         DefaultInfo(files = depset(wheels.values() + mirror), executable = script, runfiles = runfiles),
         OutputGroupInfo(records = records, mirror = mirror, **groups),
     ]
+
+def _archs_without_kernels(kernels):
+    """The kernels say which toolkit the wheels are for. Without any, the default vendor's is."""
+    return None if kernels else Label("//cuda_rules:archs")
 
 _kernel_wheels = rule(
     doc = "Packs kernels into wheels. Use the macro `kernel_wheels`.",
@@ -89,11 +94,11 @@ path below its Bazel package.""", allow_files = True),
         "strip_prefix": attr.string(doc = "A folder to remove from the start of those paths."),
         "summary": attr.string(doc = "One line about the library."),
         "version": attr.string(doc = "The version, unless `--wheel_version` is given."),
-        "_archs": attr.label(default = "//cuda_rules:archs"),
+        "_archs": attr.label(default = _archs_without_kernels),
         "_version": attr.label(default = "//cuda_rules:wheel_version"),
     },
     executable = True,
-    toolchains = TOOLCHAINS,
+    toolchains = [PYTHON_TOOLCHAIN],
 )
 
 def kernel_wheels(name, package, **kwargs):

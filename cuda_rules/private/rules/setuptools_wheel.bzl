@@ -1,19 +1,20 @@
 """Builds cubinet's own wheel."""
 
-load("//cuda_rules/private:paths.bzl", "mirror_path", "package_path")
-load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN", "run_step")
+load("@cubinet_toolchains//:graph.paths.bzl", "sandbox_path")
+load("//cuda_rules/private:paths.bzl", "package_path")
+load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN", "run_step")
 
 def _impl(ctx):
     folder = ctx.actions.declare_directory(ctx.label.name)
     root = ctx.label.workspace_root + "/"
-    files = {mirror_path(file).removeprefix(root): file.path for file in ctx.files.srcs}
+    files = {sandbox_path(file.path).removeprefix(root): file.path for file in ctx.files.srcs}
     files |= {package_path(file).removesuffix(".in"): file.path for file in ctx.files.renamed_srcs}
     run_step(
         ctx,
         step = "pack.steps.project",
         mnemonic = "SetuptoolsWheel",
         message = "Packing %{label}",
-        arguments = [{"files": files, "output": folder.path}],
+        fields = {"files": files, "output": folder.path},
         inputs = ctx.files.srcs + ctx.files.renamed_srcs,
         outputs = [folder],
     )

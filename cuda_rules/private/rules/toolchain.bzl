@@ -1,10 +1,9 @@
 """The rules with which the generated repositories describe parts and toolchains."""
 
-load("//cuda_rules/private:gencodes.bzl", "toolkit_targets")
+load("@cubinet_toolchains//:graph.values.bzl", "Toolkit")
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "PartsInfo")
-load("//cuda_rules/private/actions:environment.bzl", "CUDA_TOOLCHAIN")
 load("//cuda_rules/private/actions:index.bzl", "index_tree")
-load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN")
+load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN", "argument")
 
 def _part_impl(ctx):
     facts = json.decode(ctx.attr.facts)
@@ -17,7 +16,7 @@ part = rule(
     implementation = _part_impl,
     attrs = {
         "facts": attr.string(doc = "The lock's facts, as JSON."),
-        "mount": attr.string(doc = "Its name in the mirror, below `_cubinet/`."),
+        "mount": attr.string(doc = "Its name in the sandbox, below `_cubinet/`."),
         "root": attr.label(doc = "The folder.", allow_single_file = True),
     },
     toolchains = [PYTHON_TOOLCHAIN],
@@ -32,76 +31,106 @@ parts = rule(
     attrs = {"deps": attr.label_list(doc = "The parts.", providers = [PartsInfo])},
 )
 
-def _cuda_toolchain_impl(ctx):
-    cuda, host = ctx.attr.cuda[PartsInfo].parts[0], ctx.attr.host[PartsInfo].parts[0]
-    machine = host.facts["machine"]
-    if machine not in cuda.facts.get("machines", [machine]):
-        fail("the toolkit at CUDA_HOME has no `targets` folder for %s; " % machine +
-             "install NVIDIA's cross packages into it, or use a locked --cuda_version")
+def _toolchain_impl(ctx, pipeline, known_archs):
+    own, host = ctx.attr.toolkit[PartsInfo].parts[0], ctx.attr.host[PartsInfo].parts[0]
+    machine, version = host.facts["machine"], own.facts["version"]
+    if machine not in own.facts.get("machines", [machine]):
+        fail("the installed toolkit has no `targets` folder for %s; " % machine +
+             "install its maker's cross packages into it, or use a locked --%s_version" % pipeline.NAME)
+    archs = own.facts.get("targets") or known_archs(version)
     return [platform_common.ToolchainInfo(
-        arguments = json.encode({
-            "mounts": {"_cubinet/" + part.name: part.root.path for part in [cuda, host]},
-            "toolchain": {
-                "cxx": "_cubinet/%s/%s" % (host.name, host.facts["cxx"]),
-                "nm": "_cubinet/%s/%s" % (host.name, host.facts["nm"]),
-                "nvcc": "_cubinet/%s/bin/nvcc" % cuda.name,
-                "version": cuda.facts["version"],
-            },
-        }),
-        facts = {
-            "cuda": cuda.facts["version"],
+        environment = struct(
+            arguments = [argument({
+                "mounts": {"_cubinet/" + part.name: part.root.path for part in [own, host]},
+                "toolchain": {
+                    "archs": archs,
+                    "compiler": "_cubinet/%s/%s" % (own.name, pipeline.COMPILER),
+                    "cxx": "_cubinet/%s/%s" % (host.name, host.facts["cxx"]),
+                    "nm": "_cubinet/%s/%s" % (host.name, host.facts["nm"]),
+                    "version": version,
+                },
+            })],
+            indexes = {part.root.path: part.index for part in [own, host]},
+            roots = [own.root, host.root],
+        ),
+        platform = {
             "glibc": host.facts["glibc"],
+            "local_version": pipeline.LOCAL_VERSION + version.replace(".", ""),
             "machine": machine,
+            "vendor": pipeline.TITLE,
+            "version": version,
         },
-        parts = [cuda, host],
-        roots = [cuda.root, host.root],
-        targets = cuda.facts.get("targets") or toolkit_targets(cuda.facts["version"]),
+        toolkit = Toolkit(version, archs),
     )]
 
-cuda_toolchain = rule(
-    doc = "A CUDA toolkit with its host compiler and sysroot.",
-    implementation = _cuda_toolchain_impl,
-    attrs = {
-        "cuda": attr.label(doc = "The toolkit.", providers = [PartsInfo]),
-        "host": attr.label(doc = "The host compiler.", providers = [PartsInfo]),
-    },
-)
+def toolchain_rule(vendor, known_archs):
+    """Makes the rule of a vendor's toolchain.
 
-def _toolkit_version_impl(ctx):
-    toolchain = ctx.toolchains[CUDA_TOOLCHAIN]
-    return [FlagInfo(value = struct(version = toolchain.facts["cuda"], targets = toolchain.targets))]
+    Args:
+      vendor: see `//cuda_rules:vendor.bzl`.
+      known_archs: a function that gives the architectures of a toolkit whose lock lists none.
 
-toolkit_version = rule(
-    doc = "The CUDA version of the resolved toolchain, and what it compiles for.",
-    implementation = _toolkit_version_impl,
-    toolchains = [CUDA_TOOLCHAIN],
-)
+    Returns:
+      The rule.
+    """
+    return rule(
+        doc = "A toolkit with its host compiler and sysroot.",
+        implementation = lambda ctx: _toolchain_impl(ctx, vendor.pipeline, known_archs),
+        attrs = {
+            "host": attr.label(doc = "The host compiler.", providers = [PartsInfo]),
+            "toolkit": attr.label(doc = "The toolkit.", providers = [PartsInfo]),
+        },
+    )
+
+def toolkit_rule(vendor):
+    """Makes the rule whose target holds a vendor's resolved toolchain, for a flag."""
+    return rule(
+        doc = "The resolved toolchain.",
+        implementation = lambda ctx: [FlagInfo(value = ctx.toolchains[vendor.toolchain_type])],
+        toolchains = [vendor.toolchain_type],
+    )
+
+def _program(ctx, name, files, libraries):
+    """Packs some steps into one zip file, and gives what `run_step` needs to run it."""
+    root, bundle = ctx.file.root, ctx.actions.declare_file(name + "_steps.zip")
+    interpreter = "%s/%s" % (root.path, ctx.attr.interpreter)
+
+    # No site-packages, no bytecode written into the inputs, and no current folder on the path.
+    flags, environment = ["-SBP", "-Xutf8"], {"PYTHONHASHSEED": "0"}
+    ctx.actions.run(
+        executable = interpreter,
+        arguments = flags + [file.path for file in [ctx.file._bundler, bundle] + files],
+        env = environment,
+        inputs = [ctx.file._bundler] + files,
+        outputs = [bundle],
+        tools = [root],
+        mnemonic = "CubinetSteps",
+        progress_message = "Packing cubinet's %s steps" % name,
+    )
+    return struct(
+        arguments = flags + [bundle.path],
+        environment = environment | {"PYTHONPATH": folder.path for folder in libraries},
+        files = [root, bundle] + libraries,
+        interpreter = interpreter,
+        # The steps that pack wheels are few, and setuptools changes the process that it runs in.
+        serves = not libraries,
+    )
 
 def _python_toolchain_impl(ctx):
-    root, packaging = ctx.file.root, ctx.file.packaging
-    files, environments = {}, {}
-    for target in ctx.attr.steps:
-        step = target.label.name
-        packs = step.startswith("pack.")
-        path = ["/".join([p for p in [target.label.workspace_root, target.label.package] if p])]
-        path += [packaging.path] if packs else []
-        files[step] = depset([root] + ([packaging] if packs else []), transitive = [target.files])
-        environments[step] = {"PYTHONHASHSEED": "0", "PYTHONPATH": ":".join(path)}
     return [platform_common.ToolchainInfo(
-        interpreter = "%s/%s" % (root.path, ctx.attr.interpreter),
-        # No site-packages, no bytecode written into the inputs, and no current folder on the path.
-        flags = ["-SBP", "-Xutf8"],
-        files = files,
-        environments = environments,
+        compile = _program(ctx, "compile", ctx.files._compile, []),
+        pack = _program(ctx, "pack", ctx.files._pack, [ctx.file.packaging]),
     )]
 
 python_toolchain = rule(
-    doc = "The interpreter that runs cubinet's steps, with the files of each step.",
+    doc = "The interpreter that runs cubinet's steps, with their code.",
     implementation = _python_toolchain_impl,
     attrs = {
         "interpreter": attr.string(doc = "Its path below `root`."),
         "packaging": attr.label(doc = "The libraries that pack wheels.", allow_single_file = True),
         "root": attr.label(doc = "The interpreter's folder.", allow_single_file = True),
-        "steps": attr.label_list(doc = "A filegroup for each step, named after its module."),
+        "_bundler": attr.label(default = "//python:cubinet/build/steps/bundle.py", allow_single_file = True),
+        "_compile": attr.label(default = "//python:compile_steps"),
+        "_pack": attr.label(default = "//python:pack_steps"),
     },
 )

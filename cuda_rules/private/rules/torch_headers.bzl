@@ -2,7 +2,7 @@
 
 load("//cuda_rules/private:providers.bzl", "PartsInfo")
 load("//cuda_rules/private/actions:index.bzl", "index_tree")
-load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN", "run_step")
+load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN", "run_step")
 
 def _impl(ctx):
     root = ctx.file.root
@@ -12,10 +12,10 @@ def _impl(ctx):
     checked = ctx.actions.declare_file("_cubinet/%s/version" % ctx.label.name)
     run_step(
         ctx,
-        step = "compile.steps.torch_version",
+        step = "build.steps.torch_version",
         mnemonic = "CudaTorchVersion",
         message = "Checking the version of %{label}",
-        arguments = [{"output": checked.path, "root": root.path, "version": version}],
+        fields = {"output": checked.path, "root": root.path, "version": version},
         inputs = [root],
         outputs = [checked],
     )

@@ -1,10 +1,11 @@
 """Puts a library's kernels where the loader finds them under `bazel test` and `bazel run`."""
 
-load("//cuda_rules/private/actions:python.bzl", "PYTHON_TOOLCHAIN", "run_step")
+load("@cubinet_toolchains//:core.wheel_names.bzl", "WHOLE")
+load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN", "run_step")
 
 def _impl(ctx):
     groups = ctx.attr.wheels[OutputGroupInfo]
-    names = [name for name in ["library", "jit_cache", "cubin"] if name in groups]
+    names = [name for name in WHOLE if name in groups]
     wheels = [groups[name].to_list()[0] for name in names]
     site = ctx.actions.declare_directory(ctx.label.name)
     run_step(
@@ -12,7 +13,7 @@ def _impl(ctx):
         step = "pack.steps.unpack",
         mnemonic = "CudaRuntime",
         message = "Unpacking the wheels for %{label}",
-        arguments = [{"output": site.path, "wheels": [wheel.path for wheel in wheels]}],
+        fields = {"output": site.path, "wheels": [wheel.path for wheel in wheels]},
         inputs = wheels,
         outputs = [site],
     )

@@ -8,9 +8,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from cubinet import native, settings
+from cubinet import vendors
 from cubinet.backend.target import Target
-from cubinet.core import gencode_list
 from cubinet.core.errors import InputError
 
 if sys.version_info >= (3, 11):
@@ -44,12 +43,7 @@ def target(root: Path) -> Target:
 def flags(given: Settings | None) -> list[str]:
     """Bazel's flags for a wheel that this Python installs."""
     words = [f"--pybind11_pythons={sys.version_info[0]}.{sys.version_info[1]}"]
-    if archs := settings.torch_cuda_arch_list():
-        try:
-            gencode_list.parse(archs := native.expand(archs))
-        except InputError as error:
-            raise InputError(f"TORCH_CUDA_ARCH_LIST: {error}") from None
-        words.append(f"--cuda_archs={archs}")
+    words += [flag for vendor in vendors.NAMES for flag in vendors.commands(vendor).pip_flags()]
     texts = (given or {}).get("bazel", [])
     try:
         for text in [texts] if isinstance(texts, str) else texts:

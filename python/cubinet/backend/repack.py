@@ -36,7 +36,7 @@ def tag(base: Path, providers: list[Path]) -> str:
     for path in providers:
         if platform == "any":
             platform = path.stem.rpartition("-")[2]
-        if _has_pybind11(path):
+        if _serves_one_python(path):
             python = abi = f"cp{sys.version_info[0]}{sys.version_info[1]}"
     return f"{python}-{abi}-{platform}"
 
@@ -71,7 +71,7 @@ def _retagged(text: str, tag: str) -> str:
     return f"{kept}\nRoot-Is-Purelib: {str(tag.endswith('-any')).lower()}\nTag: {tag}\n"
 
 
-def _has_pybind11(provider: Path) -> bool:
+def _serves_one_python(provider: Path) -> bool:
     with ZipFile(provider) as wheel:
         names = (name for name in wheel.namelist() if name.partition("/")[2] == manifest.MANIFEST)
         lines = (line for name in names for line in wheel.read(name).splitlines()[1:])

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from cubinet import settings
 from cubinet.backend import failure
 from cubinet.bazel import home
+from cubinet.core import wheel_names
 from cubinet.core.errors import CompileError, InputError
 from cubinet.store import drafts
 from cubinet.store.shelf import Shelf
@@ -24,7 +25,6 @@ _LAUNCH = (
     "import sys; sys.path[0] = sys.argv[1]; from cubinet.launcher import main; "
     "sys.exit(main(sys.argv[2:]))"
 )
-_WHEELS = ("library", "jit_cache", "cubin")
 
 
 class Target(NamedTuple):
@@ -41,17 +41,26 @@ class Target(NamedTuple):
         with _scratch() as scratch:
             self._bazel(
                 scratch,
-                *("build", *self.flags, f"--output_groups={','.join(_WHEELS)}", self.label),
+                *(
+                    "build",
+                    *self.flags,
+                    f"--output_groups={','.join(wheel_names.WHOLE)}",
+                    self.label,
+                ),
                 *(f"--symlink_prefix={scratch}/", "--experimental_convenience_symlinks=normal"),
                 "--remote_download_outputs=toplevel",
             )
             folder = scratch / "bin" / self.label.replace(":", "/").lstrip("/")
-            if not (folder / "library").is_dir():
+            if not (folder / wheel_names.LIBRARY).is_dir():
                 raise InputError(
                     f"{self.label} is not a kernel_wheels target without `layout`; name one in "
                     'pyproject.toml, as `target = "//:wheels"` under [tool.cubinet]'
                 )
-            yield [wheel for name in _WHEELS for wheel in sorted(folder.glob(f"{name}/*.whl"))]
+            yield [
+                wheel
+                for name in wheel_names.WHOLE
+                for wheel in sorted(folder.glob(f"{name}/*.whl"))
+            ]
 
     def sources(self, expression: str) -> list[Path]:
         """The source files and folders that a query yields, outside fetched repositories."""

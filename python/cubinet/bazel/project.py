@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from cubinet import native
+from cubinet import vendors
 from cubinet.bazel import bazelrc, home, links, rules
 from cubinet.bazel.command_line import CommandLine
 from cubinet.bazel.module_file import ModuleFile
 
 # The commands that take every option of `build`.
 _LIKE_BUILD = (*bazelrc.SECTIONS, "aquery", "clean", "cquery", "info", "print_action")
-_ARCHS = ("cuda_archs", "@cubinet//cuda_rules:archs")
 
 
 def complete(line: CommandLine, workspace: Path | None) -> CommandLine:
@@ -24,9 +23,8 @@ def complete(line: CommandLine, workspace: Path | None) -> CommandLine:
     if line.command in (*bazelrc.SECTIONS, "aquery", "cquery"):
         if "cubinet" in module.dependencies() or workspace == rules.checkout():
             line = line.with_defaults(links.flags(workspace), line.command)
-        for flag in given.keys() & _ARCHS:
-            if (archs := native.expand(given[flag])) != given[flag]:
-                line = line.with_overrides([f"--{flag}={archs}"])
+        for vendor in vendors.NAMES:
+            line = line.with_overrides(vendors.commands(vendor).replaced_flags(given))
     if "cubinet" not in module.dependencies() or module.overrides("cubinet"):
         return line
     # Bazel takes a module from the first registry that has it, so ours would hide the real ones.

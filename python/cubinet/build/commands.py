@@ -24,7 +24,8 @@ _JOINED = r"-[ILRTo]|-l:|-i(?:system|quote|dirafter|nclude|macros|prefix|sysroot
 _PATH = re.compile(rf"(?:^(?:{_JOINED}|(?!-))|=)([^=]+)")
 # What these name is text in the output, and no file that a tool opens.
 _TEXT = (
-    r"-[DU]|--(un)?define-macro|--?rpath(?!-)|--?soname|-f[\w-]+-prefix-map|-fprofile-(dir|generate)"
+    r"-[DU]|--(un)?define-macro|--?rpath(?!-)|--?soname|-f[\w-]+-prefix-map"
+    r"|-fprofile-(dir|generate)"
 )
 
 

@@ -54,7 +54,7 @@ class Job:
         ]
 
     def read_source(self, command: Command) -> tuple[str, list[str]]:
-        """Runs a compiler on the user's files. Gives what it printed, and the files that it read."""
+        """Runs a compiler on the user's files. Gives what it printed, and the files it read."""
         output, paths = reads.of_compile(self.sandbox, command)
         reads.account_for(self.arguments, self.sandbox, paths)
         return output, paths

@@ -35,7 +35,9 @@ def account_for(arguments: Environment, sandbox: Sandbox, paths: list[str]) -> N
 def of_compile(sandbox: Sandbox, command: Sequence[str]) -> tuple[str, list[str]]:
     """Runs gcc. Returns what it printed, and the files that it and the assembler read."""
     included, assembled = f"{WORK}/included.d", f"{WORK}/assembled.d"
-    output = sandbox.run([*command, "-MD", "-MF", included, "-MT", "reads", f"-Wa,--MD,{assembled}"])
+    output = sandbox.run(
+        [*command, "-MD", "-MF", included, "-MT", "reads", f"-Wa,--MD,{assembled}"]
+    )
     paths = []
     for listing in filter(Path.exists, (Path(sandbox / name) for name in (included, assembled))):
         paths += parse(str(listing))

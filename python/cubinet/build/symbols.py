@@ -11,7 +11,6 @@ from cubinet.core.errors import CubinetError
 from cubinet.core.recipe import Recipe
 
 
-
 @dataclass(frozen=True)
 class Symbols:
     defined: dict[str, str]

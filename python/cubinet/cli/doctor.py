@@ -207,7 +207,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     facts = {
         "GPUs": ", ".join("{name} ({arch})".format(**gpu) for gpu in report["gpus"]),
         "driver": report["driver"] and f"supports {report['vendor']} {report['driver']}",
-        "toolkit": toolkit.get("error") or "{} {} ({}), {}".format(report["vendor"], *toolkit.values()),
+        "toolkit": toolkit.get("error")
+        or "{} {} ({}), {}".format(report["vendor"], *toolkit.values()),
         "JIT": f"{jit['cpus']} CPUs, {jit['memory_bytes'] / 2**30:.1f} GiB"
         + ("" if jit["enabled"] else ", disabled by CUBINET_DISABLE_JIT"),
         "system": "{machine}, glibc {glibc}, Python {python}".format(**report),

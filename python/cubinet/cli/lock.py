@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from cubinet import vendors
+from cubinet.bazel import workspaces
 from cubinet.core.errors import InputError
 from cubinet.provision import compiler_locks, package_locks, solve, starlark
 from cubinet.provision.lockfile import Lock
@@ -19,7 +20,9 @@ _EXAMPLES = (
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kind", type=str.lower, choices=[*vendors.NAMES, "gcc", "pypi", "conda", "update"])
+    parser.add_argument(
+        "kind", type=str.lower, choices=[*vendors.NAMES, "gcc", "pypi", "conda", "update"]
+    )
     parser.add_argument(
         "specs", nargs="+", metavar="WHAT", help=f"a version, packages or locks, as in: {_EXAMPLES}"
     )
@@ -41,9 +44,7 @@ def run(args: argparse.Namespace) -> int:
         for path in map(Path, args.specs):
             solve.pin(Lock.read(path)).write(path)
         return 0
-    here = Path.cwd()
-    root = next((at for at in [here, *here.parents] if (at / "MODULE.bazel").exists()), None)
-    if not root:
+    if not (root := workspaces.current()) or not (root / "MODULE.bazel").exists():
         raise InputError("there is no MODULE.bazel here or above; run this inside your project")
     folder = (args.folder or root / "locks").resolve()
     if not folder.is_relative_to(root):

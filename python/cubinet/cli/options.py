@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from cubinet.core import values
 from cubinet.core.errors import InputError
 from cubinet.loader import sites
 
@@ -35,7 +35,7 @@ def add_devices(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 def devices(args: argparse.Namespace) -> list[str]:
-    return re.findall(r"[^\s,;]+", " ".join(args.device))
+    return values.words(" ".join(args.device))
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

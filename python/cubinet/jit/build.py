@@ -114,7 +114,8 @@ def _lock_name(search: Search) -> str:
 def _announcement(orders: list[Order]) -> str:
     search = orders[0].search
     gencodes = dict.fromkeys(gencode for order in orders for gencode in order.gencodes)
-    how = f"for {', '.join(gencodes)} with {search.host.runtime.TITLE} {orders[0].compiler.toolchain.version}"
+    toolkit = f"{search.host.runtime.TITLE} {orders[0].compiler.toolchain.version}"
+    how = f"for {', '.join(gencodes)} with {toolkit}"
     if len(orders) > 1:
         return f"compiling {len(orders)} variants {how}, which no wheel or earlier compile has"
     reasons = [str(entry) for entry in search.passed_over] or ["no provider wheel is installed"]

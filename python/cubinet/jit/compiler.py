@@ -10,10 +10,10 @@ from os.path import isabs, join, realpath
 from pathlib import Path
 
 from cubinet import build, settings, vendors
-from cubinet.build.toolchain import Toolchain
 from cubinet.build.arguments import Fields
-from cubinet.graph.values import Toolkit
+from cubinet.build.toolchain import Toolchain
 from cubinet.core.errors import NoCompilerError
+from cubinet.graph.values import Toolkit
 from cubinet.jit.part import OR_LOCKED, install
 from cubinet.jit.tools import PACKAGE, Tools, host_path
 from cubinet.store import entries
@@ -34,7 +34,9 @@ class Compiler:
     @classmethod
     def ready(cls, tools: Tools) -> Compiler:
         """Installs the locked parts, or asks the installed tools what they are."""
-        if tools.toolkit.lock and entries.forbids_programs(parts := f"{settings.cache_dir()}/parts"):
+        if tools.toolkit.lock and entries.forbids_programs(
+            parts := f"{settings.cache_dir()}/parts"
+        ):
             problem = entries.NOEXEC.format(parts)
             raise NoCompilerError(f"The locked toolchain cannot run, since {problem}")
         folders = {part.name: install(part) for part in tools.parts}

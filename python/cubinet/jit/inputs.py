@@ -12,8 +12,8 @@ from cubinet.core.recipe import Recipe
 from cubinet.jit import folders, search_paths
 from cubinet.jit.compiler import Compiler
 from cubinet.jit.graph import Step
-from cubinet.jit.sources import Sources
 from cubinet.jit.lookups import Lookups, Watched
+from cubinet.jit.sources import Sources
 from cubinet.store.digests import Digests
 
 Names = frozenset[str]

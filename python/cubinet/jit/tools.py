@@ -7,8 +7,8 @@ import shutil
 from typing import TYPE_CHECKING, NamedTuple
 
 from cubinet import bindings, settings, vendors
-from cubinet.graph.values import Toolkit
 from cubinet.core.errors import NoCompilerError
+from cubinet.graph.values import Toolkit
 from cubinet.jit import headers
 from cubinet.jit.part import OR_LOCKED, Part, locked, or_locked
 from cubinet.loader.host import Host

@@ -40,7 +40,9 @@ class Request(NamedTuple):
 
     def __str__(self) -> str:
         kind = vendors.runtime(self.kernel.vendor).DEVICE_KIND
-        return f"{self.label} on {kind} {' and '.join(self.devices)}" if self.devices else self.label
+        return (
+            f"{self.label} on {kind} {' and '.join(self.devices)}" if self.devices else self.label
+        )
 
 
 def image(artifact: Artifact, device: str, host: Host) -> str | None:

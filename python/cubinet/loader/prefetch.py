@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from cubinet import vendors
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError, FormatError, InputError
-from cubinet.core.versions import release
 from cubinet.core.manifest import Artifact, File, Kernel
+from cubinet.core.versions import release
 from cubinet.loader import fetch, files, params
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.host import parse_devices

@@ -43,7 +43,7 @@ class Provider(NamedTuple):
         return os.path.join(self.folder, artifact.path)
 
     def made_from(self, kernel: str) -> dict[str, str] | None:
-        """The architecture behind each of a kernel's cubins that shares PTX. Format 1 does not say."""
+        """The architecture behind each cubin that shares PTX. Format 1 does not say."""
         images = self.listing.header.get("images")
         return None if images is None else dict(images.get(kernel, {}).get("made_from", {}))
 

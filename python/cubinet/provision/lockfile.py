@@ -18,7 +18,11 @@ FORMAT = 1
 def builtin_locks() -> dict[str, Path]:
     """The locks that come with cubinet, by name. Each vendor and binding keeps its own."""
     package = Path(__file__).parents[1]
-    folders = [package / "provision", *(package / "vendors").iterdir(), *(package / "bindings").iterdir()]
+    folders = [
+        package / "provision",
+        *(package / "vendors").iterdir(),
+        *(package / "bindings").iterdir(),
+    ]
     paths = (path for folder in folders for path in folder.glob("locks/*.json"))
     return dict(sorted((path.stem, path) for path in paths))
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from cubinet import settings
 from cubinet.core.errors import CubinetError
-from cubinet.provision.lockfile import LOCKS, Lock
+from cubinet.provision.lockfile import Lock, builtin_locks
 from cubinet.store import drafts
 from cubinet.store.shelf import Shelf
 
 
 def builtin(name: str) -> tuple[Path, Lock]:
     """Installs one of cubinet's own locks, such as `cuda-13.0`."""
-    path = LOCKS / f"{name}.json"
+    path = builtin_locks()[name]
     return install(path), Lock.read(path)
 
 
@@ -55,7 +55,7 @@ def _load_installer() -> None:
     """
     from cubinet.provision import pypi
 
-    path = LOCKS / "installer.json"
+    path = builtin_locks()["installer"]
     lock = Lock.read(path)
     part = _folder(path, lock)
     if not part.exists():

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
-from cubinet.core import scanned
 from cubinet.report import changes
 from cubinet.report.changes import Cause
 from cubinet.report.graph import FAILED, RAN, Action, Build, Graph, configuration, short
 from cubinet.report.novelty import Novelty
+
+_FILES = ("file", "header", "source")
 
 Older = Callable[[], Iterable[Build]]
 
@@ -64,7 +65,7 @@ class _Tracer:
             return {Cause("configuration", configuration(name), f"replaced {configuration(other)}")}
         if self._base_broke_off:
             return {Cause("base build", "failed", "before it came to these")}
-        new = {Cause(*pair, "is new") for pair in self._added.of(name)}
+        new = {Cause(*pair, "is new") for pair in self._added.of(name) or self._added.beside(name)}
         if self._base.unknown:
             gap = Cause("base build", "has gaps", "so these cannot be compared")
             return {cause for cause in new if cause.kind == "gencode"} or {gap}
@@ -79,9 +80,8 @@ class _Tracer:
         graph = self._graph
         old, new = then.actions[name], graph.actions[name]
         words = changes.arguments(then, old), changes.arguments(graph, new)
-        found = set(changes.of_arguments(*words, new.label))
+        found = set(changes.of_arguments(*words, new))
         was, now = then.files(old.inputs), graph.files(new.inputs)
-        tools = then.files(old.tools) | graph.files(new.tools)
         steady = {new.label} | (
             _labels(was, self._base_producers, self._base.graph)
             & _labels(now, self._producers, graph)
@@ -91,13 +91,12 @@ class _Tracer:
         for path in {path for path, _ in was.items() ^ now.items()}:
             if path.endswith("/"):
                 found.update(changes.of_folder(path, was, now))
-            elif path in tools and (driver := changes.of_driver(path)):
+            elif new.step == "CubinetSteps" and (driver := changes.of_driver(path)):
                 found.add(driver)
             elif path.startswith("bazel-out/") and path.endswith(".params"):
                 minor.add(Cause("target", new.label, "lists other files or settings"))
-                found.update(self._flags_of_scans(now, then) if new.step == "CudaKey" else ())
             elif path in was and path in now:
-                found |= self._rewritten(path, was[path], then)
+                found |= self._rewritten(path, was[path], then, new.place.source)
             else:
                 causes = self._come_or_gone(path, path in now, steady)
                 (minor if "/_cubinet/" in path and "/scan/" in path else found).update(causes)
@@ -105,30 +104,37 @@ class _Tracer:
             found.add(Cause("target", new.label, "passes other arguments"))
         return found or {c for c in minor if c.kind != "target"} or minor
 
-    def _rewritten(self, path: str, digest: str, then: Graph) -> set[Cause]:
-        """Why a file no longer has this digest."""
+    def _rewritten(self, path: str, digest: str, then: Graph, source: str = "") -> set[Cause]:
+        """Why a file no longer has this digest. `source` is the one that its reader compiles."""
         was, path = then.links.get(path, path), self._graph.links.get(path, path)
         if was != path:
             return self._come_or_gone(path, True) | self._come_or_gone(was, False)
         name = self._producers.get(path)
         if name is None:
             return {changes.of_file(short(path), "changed")}
-        if self._graph.actions[name].step == "CudaScan":
-            original = _scanned(name, path)
-            return self._rewritten(self._generated.get(original, original), digest, then)
         for graph in self._graphs(then):
             if name in graph.actions and graph.actions[name].outputs.get(path) == digest:
                 alike = Cause("output", short(path), "differs, though its inputs are the same")
-                return self._differences(name, graph) or {alike}
+                return (
+                    self._of_scan(name, graph, source) or self._differences(name, graph) or {alike}
+                )
         return {changes.of_file(short(path), "changed, in a build that is not recorded")}
 
-    def _flags_of_scans(self, inputs: dict[str, str], then: Graph) -> Iterator[Cause]:
-        """CudaKey gets its flags in a file that the log does not show. Its scans have them."""
-        for name in {self._producers.get(path, "") for path in inputs}:
-            if name in then.actions:
-                yield from (
-                    cause for cause in self._differences(name, then) if cause.kind == "flag"
-                )
+    def _of_scan(self, name: str, then: Graph, source: str) -> set[Cause]:
+        """Of all that made a scan run, what concerns one source, or without one any of them."""
+        was, now = (_reached(graph.actions[name], source) for graph in (then, self._graph))
+        if not (was and now):
+            return set()
+        found = {cause for cause in self._differences(name, then) if cause.kind not in _FILES}
+        # A header that comes into reach mostly follows from a change to another file.
+        changed = {path for path in was.keys() & now.keys() if was[path] != now[path]}
+        for path in changed:
+            found |= self._rewritten(self._generated.get(path, path), was[path], then)
+        reach = {
+            changes.of_file(path, "is now reached" if path in now else "is no longer reached")
+            for path in was.keys() ^ now.keys()
+        }
+        return {cause for cause in found if cause.kind != "target"} or reach
 
     def _graphs(self, first: Graph) -> Iterator[Graph]:
         yield first
@@ -144,17 +150,19 @@ class _Tracer:
         label = graph.actions[name].label
         if pairs := (self._added if come else self._dropped).of(name):
             return {Cause(*pair, change) for pair in pairs if come or pair[0] != "toolchain"}
-        if graph.actions[name].step == "CudaScan":
-            reach = "is now reached" if come else "is no longer reached"
-            return {changes.of_file(_scanned(name, path), reach)}
         if not steady or label in steady or changes.toolchain_part(label):
             return set()
         return {Cause("target", label, change)}
 
 
-def _scanned(scan: str, path: str) -> str:
-    """The file that a scan copied to `path`. Both its trees' names begin with the scan's."""
-    return scanned.path_of(path[len(scan) :].partition("/")[2]).lstrip("/")
+def _reached(scan: Action, source: str) -> dict[str, str]:
+    """The files of a source, or of those in a generated folder, with their digests."""
+    return {
+        path: digest
+        for own, files in scan.records.get("reached", {}).items()
+        if not source or f"{own}/".startswith(f"{source}/")
+        for path, digest in files.items()
+    }
 
 
 def _labels(files: dict[str, str], producers: dict[str, str], graph: Graph) -> set[str]:

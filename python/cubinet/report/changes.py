@@ -21,24 +21,28 @@ class Cause(NamedTuple):
 
 
 def arguments(graph: Graph, action: Action) -> dict[str, Any]:
-    """Later values replace earlier ones, which loses only `mounts`, and those are inputs too."""
-    return {name: value for key in action.arguments for name, value in graph.values[key].items()}
+    """A scan's `units` accumulate. Of `mounts` only the last stay, but they are inputs too."""
+    words = [graph.values[key] for key in action.arguments]
+    units = {source: unit for word in words for source, unit in word.get("units", {}).items()}
+    return {name: value for word in words for name, value in word.items()} | {"units": units}
 
 
-def of_arguments(old: dict[str, Any], new: dict[str, Any], label: str) -> Iterator[Cause]:
+def of_arguments(old: dict[str, Any], new: dict[str, Any], action: Action) -> Iterator[Cause]:
     """Covers what a user can set. The other arguments are paths, which follow from the inputs."""
-    for group, kind in {"unit": "flag", "recipe": "flag", "project": "metadata"}.items():
-        was, now = old.get(group), new.get(group)
+    label, kinds = action.label, {"unit": "flag", "recipe": "flag", "project": "metadata"}
+    groups = [(kind, old.get(group), new.get(group)) for group, kind in kinds.items()]
+    groups += [("flag", old["units"].get(source), unit) for source, unit in new["units"].items()]
+    for kind, was, now in groups:
         if isinstance(was, dict) and isinstance(now, dict):
             for name in sorted(was.keys() & now.keys()):
                 if was[name] != now[name]:
                     yield from _of_field(kind, name, was[name], now[name], label)
     if old.get("params") != new.get("params"):
         yield Cause("flag", f"params of {label}", _arrow(old.get("params"), new.get("params")))
-    if old.get("arch_list") != new.get("arch_list"):
+    if old.get("arch_list") != new.get("arch_list") and new.get("unit", {}).get("true_arch_list"):
         yield Cause("gencode", "list", "changed, and `true_arch_list` compiles it in")
     if old.get("source_gencode") != new.get("source_gencode"):
-        yield Cause("gencode", new["gencode"], f"is now made from {new['source_gencode']}")
+        yield Cause("gencode", action.place.gencode, f"is now made from {new['source_gencode']}")
     if old["command"] != new["command"]:
         yield Cause("target", label, "has another command line")
     for name in ("environment", "platform"):
@@ -88,7 +92,7 @@ def toolchain_part(path: str) -> str:
 
 
 def of_driver(path: str) -> Cause | None:
-    """`path` is one of an action's tools."""
+    """`path` is an input of the action that packs cubinet's steps."""
     file = path.partition("python/cubinet/")[2]
     return Cause("cubinet", "its own build steps", f"{file} changed") if file else None
 

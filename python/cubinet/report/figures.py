@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from cubinet.core.gencodes import Gencode
-from cubinet.report import suggestions, summary
-from cubinet.report.graph import FAILED, RAN, Action, Build, place, short
+from cubinet import vendors
+from cubinet.report import summary
+from cubinet.report.graph import FAILED, RAN, Action, Build, short
 
 Row = dict[str, Any]
-_RECORD_OF_STEP = {"CudaCubin": "resources", "CudaWheel": "whl"}
 
 
 def gather(build: Build) -> dict[str, Any]:
@@ -28,18 +27,18 @@ def gather(build: Build) -> dict[str, Any]:
             key=lambda row: row["start"],
         ),
         "compiles": sorted(
-            (_compile(*member) for member in members if "usage" in member[1].records),
+            (_compile(member[1]) for member in members if "usage" in member[1].records),
             key=lambda row: -row["seconds"],
         ),
         "functions": sorted(
-            (row for member in members for row in _functions(*member)),
+            (row for member in members for row in _functions(member[1])),
             key=lambda row: (-spills(row), -row["registers"], -row["code_bytes"]),
         ),
         "wheels": sorted(
             (_wheel(*member) for member in members if "whl" in member[1].records),
             key=lambda row: (-row["bytes"], row["name"]),
         ),
-        "suggestions": suggestions.find(build),
+        "suggestions": _suggestions(build),
     }
 
 
@@ -52,11 +51,7 @@ def _gaps(build: Build) -> list[str]:
     gaps = [summary.UNKNOWN] if build.unknown else []
     if build.returncode:
         gaps.append(f"Bazel exited with {build.returncode}, so this covers what it got to.")
-    elif any(
-        _RECORD_OF_STEP[action.step] not in action.records
-        for _, action in build.members()
-        if action.step in _RECORD_OF_STEP
-    ):
+    elif any(_lacks_a_record(action) for _, action in build.members()):
         gaps.append(
             "Some wheels or records stayed in the cache, and are left out. To have them, build "
             "with --remote_download_outputs=toplevel."
@@ -64,17 +59,39 @@ def _gaps(build: Build) -> list[str]:
     return gaps
 
 
+def _lacks_a_record(action: Action) -> bool:
+    if action.step == "CudaWheel":
+        return "whl" not in action.records
+    return bool(action.place.gencode) and "usage" not in action.records
+
+
+def _suggestions(build: Build) -> list[Row]:
+    # What a failed build did not compile might be the one case that differs.
+    passes = [
+        {
+            "label": action.label,
+            "step": action.step,
+            "records": action.records,
+            **action.place._asdict(),
+        }
+        for _, action in (() if build.returncode else build.members())
+    ]
+    found = (row for vendor in vendors.NAMES for row in vendors.advice(vendor).find(passes))
+    return sorted(found, key=lambda row: -row["seconds"])
+
+
 def _gencodes(members: list[tuple[str, Action]]) -> list[Row]:
     groups: dict[str, list[Action]] = {}
-    for name, action in members:
-        if gencode := place(name).gencode:
+    for _, action in members:
+        if gencode := action.place.gencode:
             groups.setdefault(gencode, []).append(action)
-    order = sorted(groups, key=lambda gencode: Gencode.from_name(gencode).order)
+    order = vendors.in_order(set(groups))
     return [{"gencode": gencode, **summary.tally(groups[gencode])} for gencode in order]
 
 
-def _subject(name: str, action: Action) -> Row:
-    return {"target": action.label, **place(name)._asdict()}
+def _subject(action: Action) -> Row:
+    source, variant, gencode, _ = action.place
+    return {"target": action.label, "source": source, "variant": variant, "gencode": gencode}
 
 
 def _timed(name: str, action: Action) -> Row:
@@ -82,16 +99,14 @@ def _timed(name: str, action: Action) -> Row:
     return {"output": short(name), **{field: getattr(action, field) for field in fields}}
 
 
-def _compile(name: str, action: Action) -> Row:
+def _compile(action: Action) -> Row:
     usage = {key: action.records["usage"][key] for key in ("seconds", "cpu_seconds", "peak_bytes")}
-    # `compute_90a`, `sm_90a`, `host`, or `host3.12` where each Python has its own.
-    subject = _subject(name, action) | {"pass": name.rpartition("/")[2].rpartition(".")[0]}
+    subject = _subject(action) | {"pass": action.place.name}
     return {"step": action.step, **subject, "outcome": action.outcome, **usage}
 
 
-def _functions(name: str, action: Action) -> list[Row]:
-    functions = action.records.get("resources", {}).get("functions", [])
-    return [_subject(name, action) | function for function in functions]
+def _functions(action: Action) -> list[Row]:
+    return [_subject(action) | function for function in action.records.get("functions", [])]
 
 
 def _wheel(name: str, action: Action) -> Row:

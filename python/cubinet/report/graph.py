@@ -19,7 +19,16 @@ ABSENT = "absent"
 """Not part of the build. Kept so that a later miss can be explained."""
 
 _OUTPUT_ROOT = re.compile(r"bazel-out/([^/]+)/[^/]+/")
-_JOB = re.compile(r"_cubinet/.+?/(?:variants/([^/]+)/(.+)/((?:sm|compute)_\w+)?[^/]*|scan/(.+))$")
+
+
+class Place(NamedTuple):
+    """What an action compiles. A field that does not apply is empty."""
+
+    source: str = ""
+    variant: str = ""
+    gencode: str = ""
+    name: str = ""
+    """That of its pass: a gencode, `host`, or `host3.12` where each Python has its own."""
 
 
 class Action(NamedTuple):
@@ -40,8 +49,9 @@ class Action(NamedTuple):
     """The names of two of the graph's `sets`. The tools are among the inputs."""
     outputs: dict[str, str]
     records: dict[str, Any]
-    """What the step wrote for reports, by file extension."""
+    """What the step wrote for reports."""
     absent_since: float = 0
+    place: Place = Place()
 
 
 @dataclass
@@ -86,19 +96,6 @@ class Build:
 
     def members(self) -> Iterator[tuple[str, Action]]:
         return (item for item in self.graph.actions.items() if item[1].outcome != ABSENT)
-
-
-class Place(NamedTuple):
-    """What an action compiles. A field that does not apply is empty."""
-
-    source: str = ""
-    variant: str = ""
-    gencode: str = ""
-
-
-def place(name: str) -> Place:
-    match = _JOB.search(name)
-    return Place(match[2] or match[4], match[1] or "", match[3] or "") if match else Place()
 
 
 def short(path: str) -> str:

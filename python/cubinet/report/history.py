@@ -7,17 +7,19 @@ import json
 import os
 import time
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from cubinet import settings
 from cubinet.core.errors import FormatError, InputError
 from cubinet.core.values import DAY
-from cubinet.report.graph import Action, Build, Graph, fingerprint
+from cubinet.report import format_1
+from cubinet.report.graph import Action, Build, Graph, Place, fingerprint
 from cubinet.store import drafts, inventory, prune
 from cubinet.store.shelf import Shelf
 
-FORMAT = 1
+FORMAT = 2
 KEPT_BUILDS = 20
 _IDLE_SECONDS = 30 * DAY
 _LARGEST = 2 << 30
@@ -76,13 +78,14 @@ def load(path: Path) -> Build:
         if len(text) > _LARGEST:
             raise InputError(f"{path} is larger than a build may be, {_LARGEST >> 30} GiB")
         fields = json.loads(text)
-        if fields["format"] != FORMAT:
+        if fields["format"] not in (1, FORMAT):
             raise FormatError(
                 f"{path} has format {fields['format']}, not {FORMAT}; save it again with this "
                 "version of cubinet"
             )
         graph = Graph(**fields["record"].pop("graph"))
-        graph.actions = {name: Action(*row) for name, row in graph.actions.items()}
+        read = format_1.action if fields["format"] == 1 else _action
+        graph.actions = {name: read(name, row) for name, row in graph.actions.items()}
         return Build(graph, **fields["record"])
     except InputError:
         raise
@@ -93,6 +96,10 @@ def load(path: Path) -> Build:
         raise InputError(
             f"{path} is not a whole recorded build; save one with `cubinet report --format json`"
         ) from None
+
+
+def _action(_: str, row: Sequence[Any]) -> Action:
+    return Action(*row[:-1], Place(*row[-1]))  # type: ignore[call-arg]
 
 
 def _root() -> Path:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from cubinet import vendors
 from cubinet.report import changes
-from cubinet.report.graph import ABSENT, Graph, Place, place
+from cubinet.report.graph import ABSENT, Graph, Place
 
 
 class Novelty:
@@ -11,12 +12,17 @@ class Novelty:
         self._graph = graph
         self._producers = graph.producers()
         self._found: dict[str, set[tuple[str, str]]] = {}
+        self._gencodes: dict[str, dict[str, set[str]]] = {}
+        for action in graph.actions.values():
+            if gencode := action.place.gencode:
+                own = self._gencodes.setdefault(action.label, {})
+                own.setdefault(_arch(gencode), set()).add(gencode)
         # A target that the other build left out is known as it was last built.
         built = {action.label for action in other.actions.values() if action.outcome != ABSENT}
         self._known: dict[str, set[tuple[str, str]]] = {}
-        for name, action in other.actions.items():
+        for action in other.actions.values():
             if action.outcome != ABSENT or action.label not in built:
-                self._known.setdefault(action.label, set()).update(_facets(place(name)))
+                self._known.setdefault(action.label, set()).update(_facets(action.place))
 
     def of(self, name: str) -> set[tuple[str, str]]:
         """Pairs of kind and subject. A link or a wheel is new through what it is made of."""
@@ -30,8 +36,17 @@ class Novelty:
             }
         return self._found[name]
 
+    def beside(self, name: str) -> set[tuple[str, str]]:
+        """The new gencodes of its target. With a second one, the first gets a wheel of its own."""
+        label = self._graph.actions[name].label
+        return {
+            ("gencode", vendors.in_order(gencodes)[0])
+            for arch, gencodes in self._gencodes.get(label, {}).items()
+            if ("gencode", arch) not in self._known.get(label, ())
+        }
+
     def _own(self, name: str) -> set[tuple[str, str]]:
-        label, at = self._graph.actions[name].label, place(name)
+        label, at = self._graph.actions[name].label, self._graph.actions[name].place
         if label not in self._known:
             part = changes.toolchain_part(label)
             return {("toolchain", part) if part else ("target", label)}
@@ -39,12 +54,20 @@ class Novelty:
             if (kind, value) in self._known[label]:
                 continue
             if kind == "gencode":
-                cubin = f"{name.rpartition('/')[0]}/sm_{value}.cubin"
-                value = f"sm_{value}" if cubin in self._graph.actions else at.gencode
+                # All passes for one architecture are named after its final image.
+                value = vendors.in_order(self._gencodes[label][value])[0]
             return {(kind, f"{value} of {label}" if kind == "variant" else value)}
         return set()
 
 
 def _facets(at: Place) -> list[tuple[str, str]]:
-    values = at._asdict() | {"gencode": at.gencode.partition("_")[2]}
+    values = {
+        "source": at.source,
+        "variant": at.variant,
+        "gencode": at.gencode and _arch(at.gencode),
+    }
     return [(kind, value) for kind, value in values.items() if value]
+
+
+def _arch(gencode: str) -> str:
+    return vendors.of_gencode(gencode).arch_of(gencode)

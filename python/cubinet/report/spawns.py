@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from cubinet.report import execlog
-from cubinet.report.graph import FAILED, HIT, RAN, Action, Graph, fingerprint
+from cubinet.report.graph import FAILED, HIT, RAN, Action, Graph, Place, fingerprint
 
 DIGITS = 16
 """Of a file's digest. They tell two versions apart, and verify nothing."""
 _OPAQUE = ("command", "environment", "platform")
-_BESIDE_PATHS = ("gencode", "source_gencode", "params", "project", "recipe")
+_BESIDE_PATHS = ("source_gencode", "params", "project", "recipe")
+_OWN_WORD = b"--flagfile={"
 
 
 def read(log: Path, started: float = 0, into: Graph | None = None) -> Graph:
@@ -75,6 +76,7 @@ class _Reader:
             outputs |= self._files.get(output.id) or {output.missing or self._paths[output.id]: ""}
         first, metrics = spawn.outputs[0], spawn.metrics
         failed = spawn.exit_code or spawn.status
+        arguments, place = self._arguments(spawn)
         self.graph.actions[first.missing or self._paths[first.id]] = Action(
             step=spawn.mnemonic,
             label=spawn.label,
@@ -84,38 +86,43 @@ class _Reader:
             seconds=round(_seconds(metrics.execution) or _seconds(metrics.total), 3),
             key=spawn.digest.hash[:DIGITS],
             cacheable=spawn.cacheable,
-            arguments=self._arguments(spawn),
+            arguments=arguments,
             inputs=self._sets[spawn.inputs],
             tools=self._sets[spawn.tools],
             outputs=outputs,
             records={},
+            place=place,
         )
 
-    def _arguments(self, spawn: Any) -> list[str]:
+    def _arguments(self, spawn: Any) -> tuple[list[str], Place]:
         """Only the JSON of cubinet's own steps is kept. All else is reduced to a digest."""
-        words = list(spawn.arguments)
-        ours = spawn.mnemonic.startswith("Cuda") and b"\0-m\0cubinet." in b"\0".join(words[:6])
-        names = [self._value(word) for word in words if word[:1] == b"{"] if ours else []
+        words, names, place = list(spawn.arguments), [], Place()
+        if ours := b"_steps.zip\0" + _OWN_WORD in b"\0".join(words[3:5]):
+            own, *shared = (word for word in words if word.startswith(_OWN_WORD))
+            fields = _fields(own)
+            place = Place(*fields.get("subject", ()))
+            # Paths would be half of the record, and are among the inputs and outputs anyway.
+            names = [self._name({name: fields[name] for name in _BESIDE_PATHS if name in fields})]
+            names += map(self._value, shared)
         rest = (b"" if ours else b"\0".join(words), b"\0".join(spawn.environment), spawn.platform)
         key = b"\1".join(rest)
         if key not in self._values:
             self._values[key] = self._name(dict(zip(_OPAQUE, map(fingerprint, rest), strict=True)))
-        return [*filter(None, names), self._values[key]]
+        return [*filter(None, names), self._values[key]], place
 
-    def _value(self, text: bytes) -> str:
-        if text in self._values:
-            return self._values[text]
-        fields = json.loads(text.decode(errors="replace"))
-        if b'"bazel-out/' in text:
-            # Paths would be half of the record, and are among the inputs and outputs anyway.
-            return self._name({name: fields[name] for name in _BESIDE_PATHS if name in fields})
-        self._values[text] = self._name(fields)
-        return self._values[text]
+    def _value(self, word: bytes) -> str:
+        if word not in self._values:
+            self._values[word] = self._name(_fields(word))
+        return self._values[word]
 
     def _name(self, fields: dict[str, Any]) -> str:
         name = fingerprint(repr(fields).encode()) if fields else ""
         self.graph.values[name] = fields
         return name
+
+
+def _fields(word: bytes) -> dict[str, Any]:
+    return dict(json.loads(word[len(_OWN_WORD) - 1 :].decode(errors="replace")))
 
 
 def _seconds(time: Any) -> float:

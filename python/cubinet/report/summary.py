@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from cubinet import vendors
 from cubinet.report.graph import FAILED, FRESH, HIT, RAN, Action, Build
 
 _COLUMNS = {HIT: "hits", RAN: "misses", FAILED: "misses", FRESH: "up_to_date"}
-_ORDER = "Index Scan Key Ptx Cubin Front Host Fatbin Warnings Link Deflate Wheel"
-_RANK = {f"Cuda{step}": rank for rank, step in enumerate(_ORDER.split())}
 UNKNOWN = (
     "Some outputs were up to date from a build that was not recorded, and their actions are left "
     "out. To record them, run `clean` and build again."
@@ -32,8 +31,17 @@ def steps(build: Build) -> list[dict[str, Any]]:
     groups: dict[str, list[Action]] = {}
     for _, action in build.members():
         groups.setdefault(action.step, []).append(action)
-    order = sorted(groups, key=lambda step: (_RANK.get(step, len(_RANK)), step))
+    order = dict.fromkeys(step for step in [*_usual_order(), *sorted(groups)] if step in groups)
     return [{"step": step, **tally(groups[step])} for step in order]
+
+
+def _usual_order() -> Iterator[str]:
+    yield from ("CubinetSteps", "CudaIndex")
+    for pipeline in map(vendors.pipeline, vendors.NAMES):
+        yield from (pipeline.SCAN.mnemonic, "CudaKey")
+        yield from (stage.mnemonic for stage in pipeline.STAGES)
+        yield from ("CudaWarnings", pipeline.LINK.mnemonic)
+    yield from ("CudaDeflate", "CudaWheel")
 
 
 def headline(total: dict[str, Any], seconds: float) -> str:

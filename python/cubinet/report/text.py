@@ -49,7 +49,7 @@ def markdown(document: Document, rows: int) -> str:
 def _literal(text: str) -> str:
     """A code span is the one form in which GitHub makes no link, mention or emoji."""
     text = printable(text)
-    if re.fullmatch(r"[A-Za-z0-9 ]*|(sm|compute)_\w+", text):
+    if re.fullmatch(r"[A-Za-z0-9 ]*|[a-z]+_\d+[a-z]?", text):
         return text
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     # A bar ends the cell even inside a span, and a backslash before it would undo its escape.

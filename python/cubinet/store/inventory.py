@@ -56,6 +56,7 @@ def disk_cache(prefix: str) -> list[Kind]:
 _SHELVES = "(parts|rules|editable|builds|tmp)"
 _REPODATA = r"(?:json|info\.json|lock|shards-cache-v1)"
 
+ENTRIES = Kind("entries", "store-v1/entries/[^.].*", "../leases")
 BUILDS = Kind("recorded builds", f"builds/{_hex(16)}")
 OUTPUT_BASES = Kind("Bazel output bases", f"bazel/{_hex(32)}", None, marker="lock")
 TOOLCHAINS = [
@@ -64,7 +65,7 @@ TOOLCHAINS = [
 ]
 """What a build cannot do without, and only a network can bring back."""
 KINDS = [
-    Kind("entries", "store-v1/entries/[^.].*", "../leases"),
+    ENTRIES,
     *TOOLCHAINS,
     Kind("unpacked rules", f"rules/{_hex(32)}", marker="python/cubinet"),
     Kind("editable builds", f"editable/{_hex(32)}"),

@@ -18,9 +18,9 @@ from cubinet.store.shelf import EVERYTHING
 
 
 def entries(store: Store) -> list[Item]:
-    """The items of every kind that take up space. It refuses a store that is not to be trusted."""
+    """The downloads and the JIT's results. It refuses a store that is not to be trusted."""
     store.exists()
-    return [item for item in inventory.items(Path(store.root).parent) if item.size]
+    return list(inventory.items(Path(store.root).parent, [inventory.ENTRIES]))
 
 
 class Pruned:

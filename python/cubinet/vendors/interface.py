@@ -29,7 +29,7 @@ class Pipeline(Protocol):
     LINK: Stage
     DESCRIBE: Stage
     STAGES: list[Stage]
-    """In the order in which reports list them."""
+    """Those between the scan and the link, in the order in which reports list them."""
 
     def compile_source(self, job: Job) -> Compiled: ...
     def compile_images(self, job: Job) -> tuple[dict[str, Any], dict[str, Any]]: ...
@@ -95,7 +95,7 @@ class Toolkits(Protocol):
     """`toolkits.py`, for the JIT. The paths lie below a toolkit's folder."""
 
     FILES: list[str]
-    """Globs for what every compile depends on, apart from the headers that the preprocessor reports."""
+    """Globs for what every compile depends on, apart from the headers that it reports."""
     HEADER_FOLDERS: list[str]
     LIBRARY_FOLDERS: list[str]
 

@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 import pytest
 import torch
 
-from cubinet.loader import driver
+from cubinet.vendors.cuda import driver
 
 STOPPED = "stopped at the launch"
 _SLOW = ("jit", "torch_compile", "100_000", "first_loads")

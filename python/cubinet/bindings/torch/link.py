@@ -23,7 +23,7 @@ def bind(link: Link) -> None:
 
 
 def namespace(symbols: Iterable[str], subject: str) -> str:
-    """The one that the sources name, found from the variables of torch's macros. It may be empty."""
+    """The one that the sources name, if any, found from the variables of torch's macros."""
     defined, extended = set[str](), set[str]()
     for symbol in symbols:
         if "static_init_" in symbol and (match := _VARIABLE.search(symbol)):

@@ -9,10 +9,10 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, cached_property
 
-from cubinet.core.errors import InputError
 from cubinet.build.scanned import Layout
+from cubinet.core.errors import InputError
 
 
 class Declared:
@@ -22,17 +22,31 @@ class Declared:
         self._above_mounts = {folder for mount in self._mounts for folder in _above(mount)}
         inside = tuple(f"{mount}/" for mount in self._mounts)
         self.paths = [path for path in inputs if not path.startswith(inside)]
-        written = {_repository(path): path for path in self.paths if inputs[path] == path}
-        self._roots = {name: _real_root(name, path) for name, path in written.items()}
+        written = [path for path in self.paths if inputs[path] == path]
+        # One file of each folder is enough to find its repository.
+        samples = {_repository(p): p for p in {p.rpartition("/")[0]: p for p in written}.values()}
+        self._roots = {name: _real_root(name, path) for name, path in samples.items()}
         self._link = cache(self._link_target)
+        self.real_file = cache(lambda path: os.path.realpath(self.files[path]))
         place = cache(self._without_links)
-        self.files = {
-            posixpath.join(place(posixpath.dirname(path)), posixpath.basename(path)): inputs[path]
-            for path in self.paths
-        }
+        self.files: dict[str, str] = {}
         """The file behind each path that leads through no link to a folder."""
-        folders = {posixpath.dirname(path) for path in self.files}
+        self.file_names: set[str] = set()
+        folders = set()
+        for path in self.paths:
+            folder, _, name = path.rpartition("/")
+            folders.add(folder := place(folder))
+            self.files[f"{folder}/{name}" if folder else name] = inputs[path]
+            self.file_names.add(name)
         self._folders = {f for at in folders for f in (at, *_above(at))} | self._above_mounts
+
+    @cached_property
+    def parts(self) -> dict[str, set[str]]:
+        """The names of all files and folders, by their spelling without blanks."""
+        parts: dict[str, set[str]] = {}
+        for part in set("/".join([*self.paths, *self.files]).split("/")):
+            parts.setdefault(part.replace(" ", ""), set()).add(part)
+        return parts
 
     def find(self, path: str, layout: Layout) -> str | None:
         """The key of `files` that a path leads to. Adds what the way there needs to `layout`."""

@@ -9,7 +9,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -58,6 +58,10 @@ class Table:
         start = f"define {name}"
         lines = self.starting(start)
         return [line for line in lines if not re.match(r"[\w$]", line[len(start) :])]
+
+    @cached_property
+    def defined(self) -> set[str]:
+        return set(re.findall(r"\ndefine ([\w$]+)", self._text))
 
     def having(self, word: str) -> Iterator[str]:
         end = 0

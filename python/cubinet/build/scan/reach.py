@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import product
-from pathlib import Path
 
 from cubinet.build.scan import includes, macros
 from cubinet.build.scan.lookup import Declared
 from cubinet.build.scan.summary import Summary
-from cubinet.core.errors import InputError
 from cubinet.build.scanned import LARGEST_REMEMBERED, Content, Layout, content
+from cubinet.core.errors import InputError
 
 _remembered = lru_cache(maxsize=2048)(includes.directives)
 
@@ -39,7 +37,6 @@ class Reach:
     def __init__(self, declared: Declared, search: Search) -> None:
         self._declared, self._search = declared, search
         self._folders = {".", *search.folders}
-        self._basenames = {posixpath.basename(path) for path in declared.files}
         self._layout = Layout()
         self._reached: set[str] = set()
         self._contents: dict[str, Content] = {}
@@ -50,7 +47,9 @@ class Reach:
         # A search folder may lead into a tree by `..` or by a link.
         for folder in search.folders:
             declared.find(f"{folder}/", self._layout)
-        self._want([*search.names, *(name for tree in search.summaries for name in tree.names)])
+        self._want(search.names)
+        for tree in search.summaries:
+            self._want(tree.names_among(declared.file_names))
 
     def add(self, source: str) -> None:
         self._keep(source)
@@ -65,15 +64,17 @@ class Reach:
     def layout(self) -> Layout:
         """Follows all that was added, and gives the sandbox's files, folders and links."""
         self._follow()
-        layout, first = Layout(), dict[str, str]()
+        layout, alike = Layout(), dict[str, list[str]]()
         layout.add(self._layout)
         for path in sorted(self._reached):
-            file = self._declared.files[path]
+            content, real = self._contents[path], self._declared.real_file
             # To `#pragma once`, a header and a link to it are one file.
-            if (same := first.setdefault(os.path.realpath(file), path)) == path:
-                layout.files[path] = self._contents[path]
-            else:
+            earlier = alike.setdefault(content.digest, [])
+            if same := next((other for other in earlier if real(other) == real(path)), None):
                 layout.links[path] = same
+            else:
+                layout.files[path] = content
+                earlier.append(path)
         return layout
 
     def _follow(self) -> None:
@@ -92,7 +93,8 @@ class Reach:
                 return
 
     def _read(self, path: str) -> None:
-        data = Path(self._declared.files[path]).read_bytes()
+        with open(self._declared.files[path], "rb", buffering=0) as file:
+            data = file.read()
         self._contents[path] = content(data)
         found = (_remembered if len(data) <= LARGEST_REMEMBERED else includes.directives)(data)
         self._want([header[1:-1] for header in found.headers], [posixpath.dirname(path)])
@@ -102,8 +104,7 @@ class Reach:
 
     def _pieced_together(self) -> set[str]:
         own, trees = macros.Table(sorted(self._macros)), self._search.summaries
-        tables = [own, *(tree.table for tree in trees)]
-        expander = macros.Expander(tables)
+        expander = macros.Expander([own, *(tree.table for tree in trees)])
         probes = expander.probes()
         probed = expander.probed(own, probes)
         if outside := [name for name in probed if name.startswith("/")]:
@@ -113,34 +114,30 @@ class Reach:
             )
         found = probed | expander.included(own)
         for tree in trees:
-            found |= tree.pieced_together(expander, tables, probes)
+            found |= tree.pieced_together(expander, own, trees, probes)
         return found
 
     def _spellings(self, name: str) -> Iterator[str]:
         """The paths that a name from macros may stand for."""
+        parts = self._declared.parts
+        if not (name.rpartition("/")[2] in parts or macros.NUMBER in name or ".." in name):
+            return iter(())
         choices = []
         for part in name.split("/"):
             if macros.NUMBER in part:
                 pattern = re.compile(re.escape(part).replace(macros.NUMBER, r"\d\w*"))
-                squeezed = filter(pattern.fullmatch, self._parts)
-                choices.append({real for found in squeezed for real in self._parts[found]})
+                squeezed = filter(pattern.fullmatch, parts)
+                choices.append({real for found in squeezed for real in parts[found]})
             else:
-                choices.append({part, *self._parts.get(part, ())})
+                choices.append({part, *parts.get(part, ())})
         return map("/".join, product(*choices))
-
-    @cached_property
-    def _parts(self) -> dict[str, set[str]]:
-        """The names of all declared files and folders, by their spelling without blanks."""
-        parts: dict[str, set[str]] = {}
-        for part in set("/".join([*self._declared.paths, *self._declared.files]).split("/")):
-            parts.setdefault(part.replace(" ", ""), set()).add(part)
-        return parts
 
     def _want(self, names: Iterable[str], beside: Iterable[str] = ()) -> None:
         folders = self._folders.union(beside)
         for name in names:
             # With `..`, even the way into a tree may need a folder.
-            if name[:1] != "/" and (name.rpartition("/")[2] in self._basenames or ".." in name):
+            is_declared = name.rpartition("/")[2] in self._declared.file_names
+            if name[:1] != "/" and (is_declared or ".." in name):
                 for folder in folders:
                     self._keep(f"{folder or '.'}/{name}")
 

@@ -6,8 +6,8 @@ import re
 import shlex
 
 from cubinet.build.sandbox import Sandbox
-from cubinet.build.tools import Command
 from cubinet.build.scan.reach import Search
+from cubinet.build.tools import Command
 
 # gcc's driver gives the short spellings, but hands on what `-Wp,` holds as it was typed.
 _LONG = {

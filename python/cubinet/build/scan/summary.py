@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from cubinet.build.scan import includes, macros
@@ -15,7 +15,7 @@ from cubinet.core import keys
 _NOT_HEADERS = (".a", ".o", ".so", ".bc", ".py", ".pyc", ".cubin")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Summary:
     digest: str
     names: list[str]
@@ -68,18 +68,38 @@ class Summary:
     def table(self) -> macros.Table:
         return macros.Table(self.lines.split("\n"))
 
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[str]]:
+        """A name with `..` stands under the empty text, since its way matters in any case."""
+        names: dict[str, list[str]] = {}
+        for name in self.names:
+            names.setdefault("" if ".." in name else name.rpartition("/")[2], []).append(name)
+        return names
+
+    def names_among(self, file_names: set[str]) -> list[str]:
+        """Those of `names` that may lead to a file with one of these names."""
+        known = self._by_file_name
+        return [name for key in known.keys() & {"", *file_names} for name in known[key]]
+
     def pieced_together(
-        self, expander: macros.Expander, tables: list[macros.Table], probes: set[str]
+        self, expander: macros.Expander, own: macros.Table, trees: list[Summary], probes: set[str]
     ) -> set[str]:
-        """The names that it may ask for, given the macros of the sources and of other trees."""
-        others = [table for table in tables if table is not self.table]
-        if any(table.defining(word) for table in others for word in self.consulted) or any(
-            probe in self.lines for probe in probes.difference(self.probes)
+        """The names that it may ask for, given the macros of the sources and of all trees."""
+        if not own.defined.isdisjoint(self.consulted) or _is_swayed(
+            self, tuple(trees), frozenset(probes)
         ):
             return expander.included(self.table) | expander.probed(self.table, probes)
         if self.pieced is None:
             raise macros.UncertainError
         return set(self.pieced)
+
+
+@lru_cache(maxsize=64)
+def _is_swayed(tree: Summary, trees: tuple[Summary, ...], probes: frozenset[str]) -> bool:
+    """Whether macros from elsewhere can add to the names that a tree pieces together."""
+    others = [other.table for other in trees if other is not tree]
+    redefined = any(table.defining(word) for table in others for word in tree.consulted)
+    return redefined or any(probe in tree.lines for probe in probes.difference(tree.probes))
 
 
 def _is_program(file: Path) -> bool:

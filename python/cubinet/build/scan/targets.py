@@ -114,7 +114,9 @@ def _search(arguments: Arguments, unit: Unit, readers: Readers) -> Search:
         return where
 
     parts = tuple(memo.stamp(index) for index in arguments.indexes.values())
-    return _searches.get((parts, repr((toolchain, folders, replace(unit, source="", owner="")))), ask)
+    return _searches.get(
+        (parts, repr((toolchain, folders, replace(unit, source="", owner="")))), ask
+    )
 
 
 def _scan(unit: Unit, declared: Declared, where: Search) -> Scanned:

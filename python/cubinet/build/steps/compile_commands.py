@@ -7,14 +7,20 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from cubinet.core.errors import InputError
+
 
 @dataclass(frozen=True)
 class Arguments:
     listing: str
     """The file that lists the folders in which each source is described."""
+    paths: list[str]
+    """What the user typed."""
 
 
 def run(arguments: Arguments) -> None:
+    if arguments.paths:
+        raise InputError(f"this target takes no argument; remove {arguments.paths[0]}")
     workspace, listing = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"]), Path(arguments.listing)
     # The current folder is the target's runfiles, which lie below the execution root.
     execroot = Path(os.getcwd().rpartition("/bazel-out/")[0])

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 import os
+from dataclasses import dataclass
 
 from cubinet.build.scan.summary import Summary
-
 from cubinet.core.errors import InputError
 
 

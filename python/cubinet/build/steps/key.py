@@ -18,7 +18,7 @@ class Arguments:
     recipe: dict[str, Any]
     """The fields that are no files."""
     embeds: dict[str, str]
-    archives: dict[str, str]
+    archives: list[tuple[str, str]]
     output: str
 
 
@@ -27,6 +27,6 @@ def run(arguments: Arguments) -> None:
     if not (units := [unit for scan in scans for unit in scan.units]):
         raise InputError("the folders in `srcs` hold no source to compile; correct their generator")
     embeds = {symbol: keys.digest_file(file) for symbol, file in arguments.embeds.items()}
-    archives = [(name, keys.digest_file(file)) for name, file in arguments.archives.items()]
+    archives = [(name, keys.digest_file(file)) for name, file in arguments.archives]
     recipe = Recipe(units, embeds=embeds, archives=archives, **arguments.recipe)
     Path(arguments.output).write_text(recipe.dumps())

@@ -8,7 +8,6 @@ from pathlib import Path
 from cubinet.build import diagnostics
 
 
-
 @dataclass(frozen=True)
 class Arguments:
     logs: dict[str, str]

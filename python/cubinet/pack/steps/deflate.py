@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+
 from cubinet.build import deflated
 from cubinet.core import keys
 

@@ -1,4 +1,4 @@
-"""`bazel run //:wheels -- DIR` puts this build's wheels in DIR, and replaces only their namesakes."""
+"""`bazel run //:wheels -- DIR` puts this build's wheels in DIR, and keeps its other files."""
 
 from __future__ import annotations
 

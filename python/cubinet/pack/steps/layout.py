@@ -20,7 +20,7 @@ class Arguments:
     wheel: str
     """Its kind."""
     members: dict[str, str]
-    """Each path with its deflated module, or with its plain file in the wheel that has `requires`."""
+    """Each path with its deflated module, or a plain file in the wheel that has `requires`."""
     requires: list[str]
     """The kinds of the wheels that it requires."""
     output: str

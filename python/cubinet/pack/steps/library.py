@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from zipfile import ZipFile
 
 from cubinet.build import deflated
-from cubinet.core import keys, manifest
 from cubinet.build.scanned import Scanned
+from cubinet.core import keys, manifest
 from cubinet.core.errors import InputError
 from cubinet.core.recipe import Recipe
 from cubinet.pack import archive
@@ -67,9 +67,7 @@ def run(arguments: Arguments) -> None:
         for path, member in deflated.read(arguments.trees[root]).items():
             own[f"{manifest.TREES}/{digest}/{path}"] = member
     files = {name: [keys.digest_file(file)] for name, file in arguments.files.items()}
-    records += [
-        manifest.File(n, *rest) for n, rest in sorted((files | arguments.listing).items())
-    ]
+    records += [manifest.File(n, *rest) for n, rest in sorted((files | arguments.listing).items())]
     for digest, _ in arguments.listing.values():
         # The JIT gets a third party's headers by checksum, so the wheel need not repeat them.
         own.pop(f"{manifest.SOURCES}/{digest}", None)
@@ -82,9 +80,7 @@ def run(arguments: Arguments) -> None:
     for name, content in project.licenses.items():
         members[f"{archive.stem_of(metadata)}.dist-info/{name}"] = bytes.fromhex(content)
     entry_points = {**project.entry_points, manifest.LIBRARY_GROUP: {package: package}}
-    archive.write(
-        arguments.output, metadata, "any", members, entry_points, project.size_limit_mb
-    )
+    archive.write(arguments.output, metadata, "any", members, entry_points, project.size_limit_mb)
 
 
 def _public(address: str) -> str:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 import configparser
 import contextlib
 import io
 import json
 import os
+from dataclasses import dataclass
 from email.parser import Parser
 from pathlib import Path
 
 from setuptools import build_meta
-
 
 from cubinet.core.errors import InputError
 from cubinet.pack.steps.project import enter_copy

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 import contextlib
 import io
 import os
@@ -10,11 +9,10 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from setuptools import build_meta
-
-
 
 # The earliest time that a zip file can hold.
 _1980 = "315532800"

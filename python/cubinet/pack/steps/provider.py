@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +50,7 @@ class Arguments:
 def run(arguments: Arguments) -> None:
     project, platform, wheel = arguments.project, arguments.platform, arguments.wheel
     entries = [entry for kernel in arguments.kernels for entry in _entries(kernel, platform)]
-    entries += [
-        _entry(f"files/{name}", Path(at)) for name, at in sorted(arguments.files.items())
-    ]
+    entries += [_entry(f"files/{name}", Path(at)) for name, at in sorted(arguments.files.items())]
     left_out = {
         kernel.name: "none of its variants was prebuilt for this wheel's gencodes; it supports "
         + kernel.supports
@@ -66,7 +64,9 @@ def run(arguments: Arguments) -> None:
         return len(keys.canonical(record._asdict() | shared))
 
     sized = [
-        split.Member(f"{wheel_names.provider(project.package, wheel)}/{r.path}", file, record_size(r))
+        split.Member(
+            f"{wheel_names.provider(project.package, wheel)}/{r.path}", file, record_size(r)
+        )
         for r, file in entries
     ]
     tag = "any" if wheel == wheel_names.CUBIN else platform.tag
@@ -86,9 +86,7 @@ def run(arguments: Arguments) -> None:
         records = [record for record, _ in entries[share]]
         members[f"{provider}/{manifest.MANIFEST}"] = manifest.dumps(header, records)
         points = {manifest.PROVIDER_GROUP: {project.package: provider}}
-        archive.write(
-            arguments.output, metadata, tag, members, points, project.size_limit_mb
-        )
+        archive.write(arguments.output, metadata, tag, members, points, project.size_limit_mb)
 
 
 def _entries(

@@ -63,11 +63,7 @@ def _shared_ptx(jobs: _Jobs) -> Iterator[dict[str, Any]]:
 
 def _partly_shared(first: str, other: str, jobs: _Jobs) -> dict[str, Any] | None:
     """Where only some sources have the same PTX, the maintainer must weigh the others."""
-    coded = {
-        key: job
-        for key, job in jobs.items()
-        if other in job and job[other]["registered"]
-    }
+    coded = {key: job for key, job in jobs.items() if other in job and job[other]["registered"]}
     same = {key: job for key, job in coded.items() if _can_stand_in(first, other, {key: job})}
     if not 0 < len(same) < len(coded):
         return None

@@ -26,7 +26,7 @@ def version() -> tuple[int, int] | None:
 
 @cache
 def gpus() -> tuple[tuple[str, str], ...]:
-    """The name and compute capability of each visible GPU, by ordinal. A failure is not remembered."""
+    """The name and compute capability of each visible GPU, by ordinal."""
     if not _cuda() or not _call("cuInit", 0, harmless=(_STUB_LIBRARY, _NO_DEVICE)):
         return ()
     return tuple(_gpu(_ask("cuDeviceGet", index)) for index in range(_ask("cuDeviceGetCount")))

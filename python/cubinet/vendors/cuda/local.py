@@ -1,7 +1,8 @@
 """`python -m cubinet.vendors.cuda.local FOLDER` copies the toolkit at CUDA_HOME into a part.
 
-It prints the part's `facts`, and the paths to `watch` and the `variables` read, as JSON. A copy has no links and names no
-place, so its content alone enters the cache keys, and no later edit can reach a running compile.
+It prints as JSON the part's `facts`, the paths to `watch` and the `variables` that it read. A copy
+has no links and names no place, so its content alone enters the cache keys, and no later edit can
+reach a running compile.
 """
 
 from __future__ import annotations

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from cubinet.core.errors import CubinetError
-from cubinet.vendors.cuda import toolkits
-from cubinet.vendors.cuda.graph.gencodes import is_newer_than_table, toolkit_archs
 from cubinet.provision import layout, parts, solve
 from cubinet.provision.lockfile import Lock, builtin_locks
+from cubinet.vendors.cuda import toolkits
+from cubinet.vendors.cuda.graph.gencodes import is_newer_than_table, toolkit_archs
 
 # What no module can be built without, below the toolkit's folder for its CPU.
 _ESSENTIAL = ("nvvm/bin/cicc", "include/cuda_runtime.h", "lib/libcudart_static.a")

@@ -16,7 +16,15 @@ from cubinet.vendors.cuda.graph import gencode_list, gencodes
 
 PROGRAMS = [
     f"bin/{name}"
-    for name in ("nvcc", "nvcc.profile", "cudafe++", "ptxas", "fatbinary", "nvlink", "crt/link.stub")
+    for name in (
+        "nvcc",
+        "nvcc.profile",
+        "cudafe++",
+        "ptxas",
+        "fatbinary",
+        "nvlink",
+        "crt/link.stub",
+    )
 ]
 
 
@@ -39,7 +47,8 @@ def locked_version(choice: str, driver: tuple[int, int] | None) -> str:
         return "12.8" if driver and driver < (13, 0) else "13.0"
     if not (chosen := gencode_list.parse_version(choice)):
         raise InputError(
-            f"CUBINET_JIT_TOOLKIT is {choice!r}; set it to installed, locked, or a version like 12.8"
+            f"CUBINET_JIT_TOOLKIT is {choice!r}; set it to installed, locked, or a version "
+            "like 12.8"
         )
     return chosen
 
@@ -72,7 +81,11 @@ def version(root: str) -> str:
 
 def archs(version: str, root: str) -> list[str]:
     """What a toolkit compiles for. One that is newer than the table is asked."""
-    return asked_archs(root) if gencodes.is_newer_than_table(version) else gencodes.toolkit_archs(version)
+    return (
+        asked_archs(root)
+        if gencodes.is_newer_than_table(version)
+        else gencodes.toolkit_archs(version)
+    )
 
 
 @cache

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from cubinet.build.scan import includes
 from cubinet.build.sandbox import Sandbox
+from cubinet.build.scan import includes
 from cubinet.core.errors import CubinetError
 from cubinet.core.recipe import Unit
 
@@ -31,16 +31,16 @@ def refuse_readers(sandbox: Sandbox, unit: Unit, paths: list[str]) -> None:
     given = [*unit.defines, *unit.arch_defines, *unit.copts, *unit.host_copts]
     given += [flag for _, copts in unit.gencode_copts for flag in copts]
     readers = [flag for flag in given if MACRO in flag]
-    read = set(map(os.path.normpath, paths))
+    toolchain = ("/", *(f"{at}/" for at in sandbox.mounts if at.startswith("_cubinet/")))
+    own = [path for path in paths if not path.startswith(toolchain)]
     cccl = tuple(
         path.removesuffix(mark)
-        for path in read
+        for path in map(os.path.normpath, own)
         for folder, mark in _CCCL.items()
         if f"/{path}".endswith(f"/{folder}/{mark}")
     )
-    toolchain = ("/", *(f"{at}/" for at in sandbox.mounts if at.startswith("_cubinet/")))
-    for path in paths:
-        if not path.startswith(toolchain) and not os.path.normpath(path).startswith(cccl):
+    for path in own:
+        if not os.path.normpath(path).startswith(cccl):
             text = Path(sandbox / path).read_bytes()
             if MACRO.encode() in text and includes.mentions(text, MACRO):
                 readers.append(path)

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cubinet.build import commands, memo
-from cubinet.build.tools import Command
 from cubinet.build.sandbox import WORK, Sandbox
 from cubinet.build.toolchain import Toolchain
+from cubinet.build.tools import Command
 from cubinet.core.errors import CubinetError
 
 OBJECT = f"{WORK}/host.o"

@@ -23,7 +23,7 @@ _TEGRA = (53, 62, 72, 87, 101, 110)
 # From this release on, Orin runs the cubins of desktop GPUs.
 _ORIN, _ORIN_JOINS = 87, (13, 2)
 # From the widest reach to the narrowest.
-SUFFIXES = ("", "f", "a")
+SUFFIXES = ["", "f", "a"]
 DIGITS = "0123456789"
 
 

@@ -31,7 +31,11 @@ def languages(copts: Sequence[str]) -> dict[str, str]:
     words, chosen = [word for word in text.split(" ") if word], ""
     for at, word in enumerate(words):
         before = words[at - 1] if at else ""
-        if word in ("-x", "--x") and not before.startswith("-X") and not before.endswith("-options"):
+        if (
+            word in ("-x", "--x")
+            and not before.startswith("-X")
+            and not before.endswith("-options")
+        ):
             chosen = "".join(words[at + 1 : at + 2])
             if chosen not in _SWITCHABLE:
                 raise InputError(f"`copts` has `-x {chosen}`, but nvcc takes c, c++ or cu there")

@@ -24,7 +24,7 @@ _FATBIN = Stage(_STEPS + "fatbin", "CudaFatbin", {"fatbin": "fatbin"})
 _CHECKED_FATBIN = Stage(_STEPS + "fatbin", "CudaFatbin", _FATBIN.outputs | _CHECK.outputs)
 LINK = Stage(_STEPS + "link", "CudaLink", {})
 DESCRIBE = Stage(_STEPS + "describe", "CudaDescribe", {})
-STAGES = [SCAN, _PTX, _CUBIN, _FRONT, _HOST, _CHECK, _FATBIN, LINK]
+STAGES = [_PTX, _CUBIN, _FRONT, _HOST, _CHECK, _FATBIN]
 
 arch_of = gencodes.arch_of
 is_gencode = gencodes.is_gencode

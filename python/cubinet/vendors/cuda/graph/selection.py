@@ -131,4 +131,6 @@ def serve(supports: Sequence[str], choices: Sequence[Choice], toolkit: Toolkit) 
 def is_near(gencode: str, group: str) -> bool:
     """Whether an image may run on the GPU of an architecture's wheel."""
     arch, device = arch_of(gencode), capability(group.removeprefix("sm"))
-    return runs_on(ptx(arch), device) and (is_ptx(gencode) or capability(arch) // 10 == device // 10)
+    return runs_on(ptx(arch), device) and (
+        is_ptx(gencode) or capability(arch) // 10 == device // 10
+    )

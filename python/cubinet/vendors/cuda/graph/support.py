@@ -63,7 +63,9 @@ def admits(supports: Sequence[str], arch: str) -> bool:
     """Whether a range has an architecture."""
     if supports == _EVERYTHING:
         return True
-    return bool(_overlap(_intervals(supports), [(suffix(arch), capability(arch), capability(arch))]))
+    return bool(
+        _overlap(_intervals(supports), [(suffix(arch), capability(arch), capability(arch))])
+    )
 
 
 def offered(supports: Sequence[str]) -> list[str]:
@@ -109,18 +111,22 @@ def _intervals(supports: Sequence[str]) -> list[tuple[str, int, int]]:
     """Each has a suffix, and its lowest and highest compute capability."""
     ends = [item.partition("..") for item in supports if not item.endswith(_PTX)]
     return [
-        (suffix(first), capability(first), _OPEN if dots and not last else capability(last or first))
+        (
+            suffix(first),
+            capability(first),
+            _OPEN if dots and not last else capability(last or first),
+        )
         for first, dots, last in ends
     ]
 
 
 def _spell(intervals: list[tuple[str, int, int]], offering: list[str]) -> list[str]:
     items = []
-    for end, low, high in sorted({interval: None for interval in intervals}):
+    for end, low, high in sorted(dict.fromkeys(intervals)):
         first, last = f"{low}{end}", "" if high == _OPEN else f"{high}{end}"
         if high >= FUTURE[0] or any(f"{n}{end}" in KNOWN_ARCHS for n in range(low, high + 1)):
             items.append(first if low == high else f"{first}..{last}")
-    return items + [a + _PTX for a in sorted({a: None for a in offering}) if admits(items, a)]
+    return items + [a + _PTX for a in sorted(dict.fromkeys(offering)) if admits(items, a)]
 
 
 def _overlap(

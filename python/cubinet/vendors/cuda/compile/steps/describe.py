@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 import json
 import os
 import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from cubinet.build.job import enter
+from cubinet.build.scan.lookup import Declared
 from cubinet.build.scanned import Scanned
 from cubinet.graph.paths import sandbox_path
 from cubinet.vendors.cuda.compile import clang, job
-from cubinet.build.scan.lookup import Declared
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from cubinet.core.errors import CubinetError
-from cubinet.provision import local
+from cubinet.vendors.cuda import local
 
 PROFILE = 'TOP = $(_HERE_)/..\nINCLUDES += "-I$(TOP)/$(_TARGET_DIR_)/include"\n'
 

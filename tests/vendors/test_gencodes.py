@@ -2,29 +2,29 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cubinet.core import gencode_list
 from cubinet.core.errors import InputError
-from cubinet.core.gencodes import Gencode, choose, toolkit_targets
+from cubinet.vendors.cuda import commands
+from cubinet.vendors.cuda.graph import gencode_list
+from cubinet.vendors.cuda.graph.gencodes import choose, runs_on, toolkit_archs
 from gencode_cases import ACCEPTED, REFUSED, spell
 
 
 @pytest.mark.parametrize(("text", "expected"), ACCEPTED.items())
 def test_spellings(text, expected):
-    images = gencode_list.parse(text, "13.0")
-    assert spell((str(image), source.target) for image, source in images.items()) == expected
+    assert spell(gencode_list.parse(text, "13.0", toolkit_archs("13.0"))) == expected
 
 
 @pytest.mark.parametrize(("text", "cuda", "words"), REFUSED, ids=lambda value: str(value)[:24])
 def test_refusals(text, cuda, words):
     with pytest.raises(InputError) as error:
-        gencode_list.parse(text, cuda)
+        gencode_list.parse(text, cuda, toolkit_archs(cuda))
     assert all(word in str(error.value) for word in words), error.value
 
 
 @settings(derandomize=True, max_examples=200, database=None)
 @given(st.data())
 def test_order_and_separators_do_not_matter(data):
-    usable = [target for target in toolkit_targets("13.0") if not target.endswith("f")]
+    usable = [target for target in toolkit_archs("13.0") if not target.endswith("f")]
     names = data.draw(st.lists(st.sampled_from(usable), min_size=1, max_size=6))
     separator = data.draw(st.sampled_from([";", " ", ",", ", ", "\r\n", " ; "]))
     shuffled = separator.join(f"SM_{name}" for name in data.draw(st.permutations(names)))
@@ -49,21 +49,21 @@ def test_order_and_separators_do_not_matter(data):
 )
 def test_what_runs_on_what(name, devices):
     every = [75, 80, 86, 87, 89, 90, 100, 101, 103, 110, 120, 121]
-    assert [d for d in every if Gencode.from_name(name).runs_on(d)] == devices
+    assert [d for d in every if runs_on(name, d)] == devices
 
 
 def test_orin_runs_the_desktops_cubins_from_cuda_13_2_on():
     def on_orin(cuda):
-        return [t for t in ("75", "80", "86", "87", "89") if Gencode.of(t).runs_on(87, cuda)]
+        return [t for t in ("75", "80", "86", "87", "89") if runs_on(f"sm_{t}", 87, cuda)]
 
     assert on_orin((13, 0)) == ["87"]
     assert on_orin((13, 2)) == ["80", "86", "87"]
-    assert not Gencode.of("87").runs_on(89, (13, 2))
+    assert not runs_on("sm_87", 89, (13, 2))
 
 
 @pytest.mark.parametrize("cuda", [None, "14.0"])
 def test_targets_of_toolkits_to_come(cuda):
-    assert list(map(str, gencode_list.parse("13.0f;10.7a", cuda))) == ["sm_107a", "sm_130f"]
+    assert commands.read_list("13.0f;10.7a", cuda)[0] == ["sm_107a", "sm_130f"]
 
 
 def test_the_most_specific_cubin_wins_and_then_ptx():
