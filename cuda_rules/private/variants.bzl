@@ -1,4 +1,4 @@
-"""Expands a matrix of parameters into variants."""
+"""Checks a target's `params`, `prebuild` and `exclude`, and lists the variants that they ask for."""
 
 _MOST_PREBUILT = 100000
 _PLAIN = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -37,7 +37,7 @@ def _check_values(target, name, values):
         fail("%s: the parameter %s repeats a value in %r" % (target, name, values))
 
 def _check_macros(target, params):
-    """`<cubinet/params.h>` writes its macros in upper case, so two could become one."""
+    """Refuses names or values that would share a macro, since `<cubinet/params.h>` writes macros in upper case."""
     owners = {}
     for name, values in params.items():
         for value in values:
@@ -51,16 +51,16 @@ def _check_macros(target, params):
                 fail("%s: %s and %s both give the macro CUBINET_PARAM_%s; rename one" % (target, owners[macro.upper()], owner, macro.upper()))
 
 def encode_matrix(target, params, prebuild, exclude):
-    """Checks the `params`, `prebuild` and `exclude` of a macro.
+    """Checks the `params`, `prebuild` and `exclude` of a Bazel macro, and makes them attributes of its rule.
 
     Args:
       target: the target's name, for errors.
       params: each parameter's values.
-      prebuild: the values to build ahead of time, for the parameters that are narrowed.
-      exclude: dicts of values. A combination that has all of one dict's is no variant.
+      prebuild: the values to build ahead of time. A parameter that it leaves out has all its values built.
+      exclude: dicts from parameters to values. A combination that matches all entries of one dict is left out.
 
     Returns:
-      The rule's attributes. They are JSON, since no attribute type mixes strings and numbers.
+      The rule's attributes, as a dict. Their values are JSON, since no attribute type mixes strings and numbers.
     """
     for name, values in params.items():
         if not is_identifier(name):
@@ -73,10 +73,10 @@ def encode_matrix(target, params, prebuild, exclude):
         if name not in params:
             fail("%s: `prebuild` names %r; the parameters are %s" % (target, name, list(params)))
         if type(values) not in ("list", "tuple") or [v for v in values if v not in params[name]]:
-            fail("%s: `prebuild` has %s=%r; it takes a list out of %r" % (target, name, values, params[name]))
+            fail("%s: `prebuild` has %s=%r; it takes a list out of %r, which are that parameter's values" % (target, name, values, params[name]))
     for values in exclude:
         if type(values) != "dict" or not values or [v for n, v in values.items() if v not in params.get(n, [])]:
-            fail("%s: `exclude` has %r; it takes dicts with one value each out of %r" % (target, values, params))
+            fail("%s: `exclude` has %r, but takes dicts that give some parameters one value each; the parameters are %r" % (target, values, params))
     built = params | {name: [v for v in params[name] if v in values] for name, values in prebuild.items()}
     count = 1
     for values in built.values():
@@ -90,13 +90,14 @@ def encode_matrix(target, params, prebuild, exclude):
     }
 
 def prebuilt_variants(ctx):
-    """The variants to build.
+    """Lists the variants that are built ahead of time.
 
     Args:
       ctx: the context of a rule with the attributes from `encode_matrix`.
 
     Returns:
-      A struct(name, params) for each. No name depends on the rest of the matrix.
+      A struct(name, params) for each variant. The name goes into file names. It depends only on the
+      variant's own values, so adding a value recompiles no other variant.
     """
     combinations = [{}]
     for name, values in json.decode(ctx.attr.prebuild_json).items():

@@ -14,7 +14,7 @@ _SELF = Path("/proc/self")
 
 
 def memory_bytes(process: Path = _SELF) -> int:
-    """The lowest limit on a process, which is named by its folder in /proc."""
+    """The lowest memory limit that applies to a process. `process` is its folder in /proc."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for folder in cgroups("memory", process):
         limits += memory_limits(folder)
@@ -22,7 +22,7 @@ def memory_bytes(process: Path = _SELF) -> int:
 
 
 def memory_limits(cgroup: Path) -> list[int]:
-    """The limits that one cgroup sets."""
+    """The memory limits, in bytes, that one cgroup sets."""
     names = ("memory.max", "memory.high", "memory.limit_in_bytes")
     return [limit for name in names for limit in numbers(cgroup / name)]
 
@@ -52,7 +52,8 @@ def cgroups(controller: str, process: Path = _SELF) -> Iterator[Path]:
         kind, *_, options = filesystem.split(" ")
         if kind in paths and (kind == "cgroup2" or controller in options.split(",")):
             root, point = (Path(_unescape(word)) for word in mount.split(" ")[3:5])
-            # A container may see its own cgroup alone, under a name that it cannot resolve.
+            # In a container, the cgroup's path may lie outside the mount. The mount itself is then
+            # the container's cgroup.
             inside = paths[kind].is_relative_to(root) and ".." not in paths[kind].parts
             below = paths[kind].relative_to(root) if inside else Path()
             yield from (point / folder for folder in (below, *below.parents))

@@ -1,6 +1,7 @@
 """Compiles the variants that the selected tests declare, together, before the first test runs.
 
-pytest imports this in every test suite, so it imports the rest only where a test has the marker.
+pytest imports this module in every test suite, so it imports the rest of cubinet only if a test has
+the marker.
 """
 
 from __future__ import annotations
@@ -25,15 +26,17 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "cubinet(library, *kernels, **params): the variants that the test loads, to prebuild. "
-        "A parameter that is left out takes the test's own of that name, or else every value",
+        "A parameter that is left out takes the value of the test's parameter of that name, or "
+        "else every value",
     )
 
 
-# Before xdist's own hook, which tells the controller that this worker is ready for tests.
+# This must run before xdist's hook, which tells the controller that this worker is ready for tests.
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
     config = session.config
-    # All workers collect the same tests, and none runs any until all have collected.
+    # One xdist worker can build for all: they collect the same tests, and none runs a test until
+    # all have finished collecting.
     first = getattr(config, "workerinput", {}).get("workerid", "gw0") == "gw0"
     aborts = session.testsfailed and not config.option.continue_on_collection_errors
     if not first or aborts or config.option.collectonly or config.option.no_cubinet_prebuild:
@@ -87,7 +90,8 @@ def _variants(items: list[pytest.Item]) -> Iterator[Variant]:
                 if (asked := repr((catalog.package, names, values))) not in seen:
                     yield from select(catalog, names, values)
                     seen.add(asked)
-            # A test may be about a value that is refused, and a function is the user's own.
+            # No error may stop the session: a test may pass an invalid value on purpose, and a
+            # function in a marker may raise anything.
             except Exception as error:
                 if item.location not in reported:
                     reported.add(item.location)
@@ -95,7 +99,7 @@ def _variants(items: list[pytest.Item]) -> Iterator[Variant]:
 
 
 def _value(value: Any, own: dict[str, Any]) -> object:
-    # A class, such as numpy.float16, is a value.
+    # A class, such as numpy.float16, is callable too, but is meant as the value itself.
     return value(own) if callable(value) and not isinstance(value, type) else value
 
 

@@ -141,7 +141,7 @@ def test_workers_with_different_variants_share_one_budget(wheels, installed, pyt
     jobs = "1" if bound == "cpus" else "8"
     code = "print(library.load('k', n={}).value())"
     workers = [python.start(code.format(n), MAX_JOBS=jobs) for n in (1, 2)]
-    wait_for(lambda: len([*Path(os.environ["TMPDIR"]).glob("*/host-*.said")]) == 2)
+    wait_for(lambda: len([*Path(os.environ["TMPDIR"]).glob("*/CudaHost-*.said")]) == 2)
     wait_for(lambda: installed.calls("-MD"))
     with pytest.raises(AssertionError):
         wait_for(lambda: len(installed.calls("-MD")) > 1, seconds=1)

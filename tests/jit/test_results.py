@@ -100,7 +100,7 @@ def test_another_version_of_the_driver_code_is_a_miss(wheels, python, results, t
     cubinet.Library(wheels.package).load("k")
     python("library.load('k')", PYTHONPATH=path)
     assert len(results()) == 1
-    with (copy / "compile/flags.py").open("a") as file:
+    with (copy / "vendors/cuda/compile/flags.py").open("a") as file:
         file.write("# changed\n")
     python("library.load('k')", PYTHONPATH=path)
     assert len(results()) == 2

@@ -158,6 +158,9 @@ def test_another_toolkit_is_one_cause(project):
 
 
 def test_a_change_to_the_driver_or_a_toolchain_is_named(project, cubinet, tmp_path):
+    # So that the action that packs the steps is in the record.
+    project.workspace.bazel("clean")
+    project.build()
     project.write({"a.h": "#define A 5"})
     project.build()
     record = cubinet("report", "--format=json").json

@@ -40,9 +40,10 @@ def test_gencodes_and_versions(build, workspace, package):
         more = build(archs=archs)
         assert [spawn.mnemonic for spawn in more.compiles] == ["CudaPtx", "CudaCubin"]
         assert all(f"_{added}." in spawn.outputs for spawn in more.compiles)
-        assert set(more.counts) == {"CudaPtx", "CudaCubin", "CudaFatbin", "CudaLink", "CudaWheel"}
+        joins = {"CudaCheck", "CudaFatbin", "CudaLink", "CudaWheel"}
+        assert set(more.counts) == {"CudaPtx", "CudaCubin", *joins}
         # The fat module and the new architecture's; the others stay.
-        assert more.counts["CudaLink"] == more.counts["CudaWheel"] == 2
+        assert more.counts["CudaFatbin"] == more.counts["CudaLink"] == more.counts["CudaWheel"] == 2
 
     assert not build(archs="8.0").compiles
     assert not build(archs="sm_89, 80-real").executed

@@ -13,10 +13,13 @@ import pytest
 from workspace import CHECKOUT
 
 FILES = {
-    "BUILD.bazel": 'cuda_module(name = "k", srcs = ["k.cu", "é b.h"], binding = "c")',
+    "BUILD.bazel": """
+        cuda_module(name = "k", srcs = ["ü.cu", "é b.h"], binding = "c", defines = ['TEXT="Ã©日"'])
+    """,
     "é b.h": "#define VALUE 1",
-    "k.cu": """
+    "ü.cu": """
         #include "é b.h"
+        extern "C" const char* text() { return TEXT; }
         __global__ void k(int* p) { *p = VALUE; }
         extern "C" void run(int* p) { k<<<1, 1>>>(p); }
     """,
@@ -37,6 +40,7 @@ def test_a_worker_and_a_sandbox_agree(workspace, package):
     assert alone.counts["CudaScan"] == alone.counts["CudaLink"] == 1
     assert " worker" not in alone.output
     assert module.read_bytes() == by_workers
+    assert "Ã©日".encode() in by_workers
 
 
 def wait_for(condition):

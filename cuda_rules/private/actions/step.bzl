@@ -5,6 +5,9 @@ PYTHON_TOOLCHAIN = Label("//cuda_rules:python_toolchain_type")
 _MEMORY_MB = 256
 _IN_A_WORKER = {"requires-worker-protocol": "json", "supports-workers": "1", "worker-key-mnemonic": "Cubinet"}
 
+# Shows whether Bazel has kept the encoding of the arguments; see `cubinet.build.arguments`.
+_SAMPLE = '--flagfile={"sample":"é"}'
+
 def _resources(memory_mb):
     # Bazel ignores `resources:` requirements on these actions, and refuses a closure here. It
     # calls this with the system's name and the number of inputs.
@@ -40,7 +43,7 @@ def run_step(ctx, step, mnemonic, message, fields, inputs, outputs, shared = [],
     requirements = _IN_A_WORKER if program.serves else {}
     ctx.actions.run(
         executable = program.interpreter,
-        arguments = program.arguments + [argument(fields | {"step": step})] + shared,
+        arguments = program.arguments + [argument(fields | {"step": step}), _SAMPLE] + shared,
         env = program.environment,
         execution_requirements = requirements | {"no-remote-exec": ""} if local else requirements,
         inputs = inputs,

@@ -1,7 +1,7 @@
 """The extension that declares third-party cubins and headers by address and checksum.
 
-Each declaration is three repositories, so that a build downloads only what it uses: the listing,
-the headers, and all files.
+Each declaration becomes three repositories, so that a build downloads only what it uses. The first
+only lists the files, the second downloads the headers, and the third downloads all files.
 """
 
 load(":checksums.bzl", "add_checksum", "address", "parse_checksums")
@@ -46,16 +46,16 @@ def _digests(ctx):
         add_checksum(digests, path, digest, "`files`")
     if ctx.attr.checksums:
         if not ctx.attr.sha256:
-            fail("`checksums` needs `sha256`: the list pins the files, and this pins the list")
+            fail("`checksums` needs `sha256`; set it to the SHA-256 of that list, so that the list cannot change unnoticed")
         path = add_checksum(digests, ctx.attr.checksums, ctx.attr.sha256, "`checksums`")
         ctx.download(address(ctx.attr.base_url, path), "checksums", sha256 = digests[path])
         parse_checksums(digests, ctx.read("checksums"), path)
     if not digests:
-        fail("give `files`, or `checksums` with its `sha256`")
+        fail("no file is declared; give `files`, or `checksums` with its `sha256`")
     return digests
 
 def _headers(ctx, digests):
-    """Each header's path as the sources include it, with its path in the listing."""
+    """Maps the path by which sources include each header to the header's path below `base_url`."""
     headers = {}
     for folder, included in ctx.attr.headers.items():
         start = "" if folder.strip("/") in ("", ".") else folder.strip("/") + "/"
@@ -87,17 +87,17 @@ def _repository_impl(ctx):
 
 _ATTRS = {
     "base_url": attr.string(doc = "The address below which all paths lie.", mandatory = True),
-    "checksums": attr.string(doc = "The path of a list with a SHA-256 and a full path a line."),
-    "files": attr.string_dict(doc = "The SHA-256 of each path, instead of a list or besides it."),
-    "headers": attr.string_dict(doc = "Listed folders, each with its path in `#include` lines."),
-    "sha256": attr.string(doc = "The SHA-256 of the list."),
+    "checksums": attr.string(doc = "The path below `base_url` of a list of files, as `sha256sum` writes it."),
+    "files": attr.string_dict(doc = "Paths below `base_url`, each with its SHA-256. Use it instead of `checksums`, or beside it."),
+    "headers": attr.string_dict(doc = "Maps folders below `base_url` to the paths under which `#include` lines find them."),
+    "sha256": attr.string(doc = "The SHA-256 of the list that `checksums` names."),
 }
 
 _repository = repository_rule(
-    doc = "One part of a declaration.",
+    doc = "One of the three repositories of a declaration.",
     implementation = _repository_impl,
     attrs = _ATTRS | {
-        "part": attr.string(doc = "Which files it downloads.", values = ["listing", "headers", "all"]),
+        "part": attr.string(doc = "Which of the three it is, and so which files it downloads.", values = ["listing", "headers", "all"]),
         "title": attr.string(doc = "The declaration's name."),
     },
 )
@@ -114,8 +114,9 @@ artifacts = module_extension(
     doc = "Third-party cubins and headers, pinned by checksum.",
     implementation = _impl,
     tag_classes = {"third_party": tag_class(
-        doc = """A repository with `:packed` and `:fetched`, for the `artifacts` of `kernel_wheels`,
-and `:headers`, a `cuda_library`.""",
+        doc = """Makes a repository with three targets. `:packed` and `:fetched` are for the `artifacts` of
+`kernel_wheels`: the first puts the files into the cubin wheel, and the second has the loader download
+them. `:headers` is a `cuda_library`, for `deps`.""",
         attrs = _ATTRS | {"name": attr.string(doc = "The repository's name.", mandatory = True)},
     )},
 )

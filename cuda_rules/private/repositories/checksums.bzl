@@ -4,13 +4,13 @@ _MOST_FILES = 200000
 _BYTE_ORDER_MARK = json.decode('"\\ufeff"')
 
 def add_checksum(digests, path, digest, origin):
-    """Checks one entry and adds it.
+    """Checks one file's path and digest, and adds them to `digests`.
 
     Args:
-      digests: the entries so far, by path.
-      path: the file's, below the base address.
-      digest: its SHA-256.
-      origin: where the entry stands, for errors.
+      digests: a dict with the SHA-256 of each path so far.
+      path: the file's path below `base_url`.
+      digest: the file's SHA-256, as the user wrote it.
+      origin: the attribute or line that names the file. It starts each error.
 
     Returns:
       The path in its canonical form.
@@ -26,12 +26,12 @@ def add_checksum(digests, path, digest, origin):
     return path
 
 def parse_checksums(digests, text, name):
-    """Adds the entries of a list.
+    """Adds every file of a checksum list to `digests`.
 
     Args:
-      digests: the entries so far, by path.
-      text: the list.
-      name: its own path, for errors.
+      digests: a dict with the SHA-256 of each path so far.
+      text: the content of the list.
+      name: the path of the list, for errors.
     """
     lines = text.removeprefix(_BYTE_ORDER_MARK).splitlines()
     if len(lines) > _MOST_FILES:
@@ -42,11 +42,11 @@ def parse_checksums(digests, text, name):
             add_checksum(digests, path.strip().removeprefix("*"), digest, "%s:%d" % (name, number + 1))
 
 def address(base, path):
-    """A file's address.
+    """Gives the address from which a file is downloaded.
 
     Args:
       base: the declaration's `base_url`.
-      path: below it.
+      path: the file's path below that address.
 
     Returns:
       The address, which will be published in the library wheel.

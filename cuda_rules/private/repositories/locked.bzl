@@ -6,7 +6,7 @@ def _impl(ctx):
     ctx.watch(ctx.attr.lock)
     ctx.report_progress("Installing " + ctx.attr.lock.name.rpartition("/")[2].removesuffix(".json"))
 
-    # The part itself lies in the user's cache, so a new output base downloads nothing.
+    # The part itself lies in the store, so a new output base downloads nothing.
     arguments = [ctx.path(ctx.attr.lock), ctx.path("files")]
     result = provision(ctx, "cubinet.provision", arguments, quiet = False)
     if result.return_code:
@@ -20,7 +20,7 @@ locked_repository = repository_rule(
     implementation = _impl,
     attrs = PROVISION_ATTRS | {
         "build_file": attr.label(doc = "The repository's BUILD file."),
-        "build_text": attr.string(doc = "The same, as text."),
-        "lock": attr.label(doc = "The lock.", mandatory = True),
+        "build_text": attr.string(doc = "The text of its BUILD file, if there is no `build_file`."),
+        "lock": attr.label(doc = "The lock whose packages are installed.", mandatory = True),
     },
 )

@@ -14,7 +14,7 @@ packages = module_extension(
     tag_classes = {"locked": tag_class(
         doc = "A repository with the packages of one lock in its `files` folder.",
         attrs = {
-            "build_file": attr.label(doc = "The repository's BUILD file.", mandatory = True),
+            "build_file": attr.label(doc = "The repository's BUILD file. `cubinet lock` writes one.", mandatory = True),
             "lock": attr.label(doc = "The lock; see docs/toolchains.md.", mandatory = True),
             "name": attr.string(doc = "The repository's name.", mandatory = True),
         },

@@ -3,12 +3,12 @@
 PROVISION_ATTRS = {"_python": attr.label(default = "//python:BUILD.bazel")}
 
 def provision(ctx, module, arguments, quiet):
-    """Runs it with the host's Python, since the locked one is itself a part.
+    """Runs a module with this machine's Python, since the locked Python may not be installed yet.
 
     Args:
       ctx: the context of a repository rule with `PROVISION_ATTRS`.
-      module: the module's name.
-      arguments: its arguments.
+      module: the module's full name, as `python -m` takes it.
+      arguments: the words of its command line.
       quiet: whether to keep its output from the terminal.
 
     Returns:
@@ -16,7 +16,7 @@ def provision(ctx, module, arguments, quiet):
     """
     python = ctx.which("python3")
     if not python:
-        fail("cubinet installs its tools with python3 (3.10 or later) and pip; put it on PATH")
+        fail("there is no python3 on PATH; cubinet needs one (3.10 or later), with pip, to install its tools")
     return ctx.execute(
         [python, "-B", "-m", module] + arguments,
         working_directory = str(ctx.path(ctx.attr._python).dirname),
@@ -25,7 +25,7 @@ def provision(ctx, module, arguments, quiet):
     )
 
 def part_build_file(mount, facts):
-    """The BUILD file of a repository whose `files` folder compiles see at `_cubinet/<mount>`."""
+    """Gives the BUILD file of a part's repository. The sandbox has the part at `_cubinet/<mount>`."""
     return """\
 load("@cubinet//cuda_rules/private/rules:toolchain.bzl", "part")
 

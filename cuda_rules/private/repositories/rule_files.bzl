@@ -20,7 +20,7 @@ def _impl(ctx):
     ctx.file("BUILD.bazel", 'filegroup(name = "files", srcs = glob(["**/*.in"]), visibility = ["//visibility:public"])\n')
 
 rule_files = repository_rule(
-    doc = "A link to each file, with `.in` after its name.",
+    doc = "Links to each file of the rules. A link's name ends in `.in`, so that Bazel takes none for a BUILD file.",
     implementation = _impl,
     attrs = {"_module": attr.label(default = "//:MODULE.bazel")},
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import is_dataclass
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
@@ -13,18 +13,24 @@ Fields = dict[str, Any]
 # Bazel sends a worker the arguments that start like this, and starts the worker with the others.
 # Unlike those in a file, they stay in its execution log, where reports find them.
 _FOR_A_WORKER = "--flagfile="
+# Bazel 9.0 sends a worker each byte of those arguments as one character. This one shows that.
+_SAMPLE = _FOR_A_WORKER + '{"sample":"é"}'
+_GARBLED_SAMPLE = _SAMPLE.encode().decode("latin-1")
 
 
-def read(words: Iterable[str]) -> Fields:
+def read(words: Sequence[str]) -> Fields:
     """Each word is a JSON object, `+PATH` for the list `paths`, or `@FILE` with a word a line."""
     fields: Fields = {}
+    garbled = _GARBLED_SAMPLE in words
     for word in words:
+        if garbled and word.startswith(_FOR_A_WORKER):
+            word = word.encode("latin-1").decode()
         if word.startswith("+"):
             fields.setdefault("paths", []).append(word[1:].removesuffix("\n"))
         elif word.startswith("@"):
             with open(word[1:], encoding="utf-8") as file:
-                merge(fields, read(file))
-        else:
+                merge(fields, read(list(file)))
+        elif word != _SAMPLE:
             merge(fields, json.loads(word.removeprefix(_FOR_A_WORKER)))
     return fields
 

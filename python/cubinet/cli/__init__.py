@@ -1,7 +1,7 @@
 """The `cubinet` command.
 
 Each command is a module with `arguments(parser)` and `run(args) -> int`. Only the one that runs
-is imported. One without `arguments` gets its words untouched, as `args.words`.
+is imported. A command that has no `arguments` gets its command line unparsed, as `args.words`.
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = command.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes once more at exit.
+        # Python flushes standard output again at exit, which would print a second error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (CubinetError, OSError) as error:

@@ -11,7 +11,9 @@ from cubinet.core.errors import InputError
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("list", nargs="+", metavar="LIST", help='such as "8.0;9.0a;12.0+PTX"')
-    parser.add_argument("--device", metavar="ARCH", help="print only the image that this GPU runs")
+    parser.add_argument(
+        "--device", metavar="ARCH", help="print only the gencode that this GPU runs"
+    )
     parser.add_argument(
         "--cuda-version",
         "--cuda_version",

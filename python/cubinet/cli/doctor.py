@@ -41,7 +41,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     host = Host.detect()
-    # Thousands of variants ask the same question.
+    # Thousands of variants may each ask for the version of the same distribution.
     host = host._replace(version_of=cache(host.version_of))
     report: dict[str, Any] = {
         "gpus": [{"name": name, "arch": device} for name, device in _gpus(host)],
@@ -68,7 +68,7 @@ def _gpus(host: Host) -> Sequence[tuple[str, str]]:
 
 
 def _toolkit(host: Host) -> dict[str, str]:
-    """The vendor's compiler stands under its own name."""
+    """Describes the JIT's toolchain. The path of the vendor's compiler is under its file name."""
     try:
         tools = Tools.find("", host)
         version = tools.version()
@@ -227,7 +227,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
 
 
 def _kernel_lines(kernel: dict[str, Any]) -> Iterator[str]:
-    """Those that do not load come first, so that a long list does not hide them."""
+    """Variants that do not load come first, so that a long list does not hide them."""
     variants = sorted(kernel["variants"], key=lambda variant: variant["outcome"] == "load")
     for variant in variants[:_VARIANTS_SHOWN]:
         name = params.label(kernel["name"], variant["params"])

@@ -26,9 +26,9 @@ _FILES = {
     "src/{package}/__init__.py": "package.py",
     "tests/test_scale.py": "test_scale.py",
 }
-# The library builds with the user's own version of these.
+# If the user already has one of these, it is kept, and the library builds all the same.
 _OPTIONAL = (".bazelignore", ".bazelrc", ".gitignore")
-# A library of such a name would replace what builds and tests it.
+# A library with one of these names would replace a package that builds or tests it.
 _TAKEN = {
     "cubinet",
     "filelock",

@@ -27,9 +27,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         "specs", nargs="+", metavar="WHAT", help=f"a version, packages or locks, as in: {_EXAMPLES}"
     )
     parser.add_argument("--aarch64", action="store_true", help="also lock it for cross builds")
-    parser.add_argument("--folder", type=Path, help="where to write; `locks` beside MODULE.bazel")
+    parser.add_argument(
+        "--folder", type=Path, help="where to write (default: `locks` in the project)"
+    )
     parser.add_argument("--force", action="store_true", help="replace files that are there")
-    parser.add_argument("--name", help="of a package's repository and target")
+    parser.add_argument("--name", help="the name of a package's repository and target")
     parser.add_argument(
         "--requires",
         metavar="NAME",
@@ -57,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (folder / name).write_text(text)
-    # Only the lines go to standard output, so that `>> MODULE.bazel` adds them.
+    # Only the lines for MODULE.bazel go to standard output, so that `>> MODULE.bazel` adds them.
     module = "".join(
         (root / "MODULE.bazel").read_text("utf-8", "replace").replace("'", '"').split()
     )
@@ -107,7 +109,7 @@ def _package(args: argparse.Namespace, folder: Path, package: str) -> _Result:
     _refuse_existing(args, folder, [n + end for n in names for end in (".json", ".BUILD.bazel")])
     survey = package_locks.from_pypi if args.kind == "pypi" else package_locks.from_conda
     native = survey(args.specs, "x86_64")
-    # The loader knows the versions of Python distributions only.
+    # The loader can check the version of a Python distribution, but not that of a conda package.
     versions = native.versions if args.kind == "pypi" and native.libraries else {}
     if runtime:
         versions = {runtime: next(iter(native.versions.values()))}

@@ -19,14 +19,14 @@ def add_packages(parser: argparse.ArgumentParser) -> None:
 
 
 def package(name: str) -> str:
-    """Also takes a library's name as pip spells it."""
+    """A library's package name, which the user may also have spelled as pip does."""
     return name.strip().rstrip("/").replace("-", "_")
 
 
 def packages(args: argparse.Namespace, *, required: bool = False) -> list[str]:
     names = list(dict.fromkeys(map(package, args.packages))) or sites.libraries()
     if required and not names:
-        raise InputError("no kernel library is installed; install one's wheel")
+        raise InputError("no kernel library is installed; install a library's wheel first")
     return names
 
 

@@ -1,4 +1,4 @@
-"""The URL from which pip gets cubinet. On an index, anyone may own its bare name."""
+"""Finds a URL from which pip can get cubinet, since anyone may own that name on a package index."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def installed() -> str:
 
 
 def given(source: str) -> str:
-    """A path or URL as the user typed it."""
+    """The URL for the path or URL that the user gave with --from."""
     if not (source := source.strip()):
         raise InputError(f"the source is empty; {_REMEDY}")
     return _checked(source if "://" in source else Path(source).expanduser().resolve().as_uri())
@@ -51,7 +51,8 @@ def _checked(url: str) -> str:
     local = Path(unquote(parts.path))
     if parts.scheme == "file" and not local.exists():
         raise InputError(f"there is no {local} to install cubinet from; {_REMEDY}")
-    # pip takes a folder such as `cubinet-main` for a release, and would reuse its first build.
+    # pip reads a folder's name such as `cubinet-main` as a name and a version, and would then reuse
+    # its first build of that folder after every change.
     if parts.scheme == "file" and "-" in local.name and local.is_dir():
         url += "" if url.endswith("/.") else "/."
     # Older versions of pip refuse a requirement whose git URL has no host.

@@ -21,14 +21,16 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KERNEL|NAME=VALUE,...",
         help="kernels, and values of their parameters; by default, all",
     )
-    options.add_devices(parser, "compile for these GPUs, such as 8.0,9.0; by default, the visible")
+    options.add_devices(
+        parser, "compile for these GPUs, such as 8.0,9.0; by default, this machine's"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     devices = options.devices(args)
     host = Host.detect(devices or ())
     if devices:
-        # They are another machine's, and so is their driver.
+        # The named GPUs may be another machine's, so this machine's driver must not limit them.
         host = host._replace(driver=None)
     catalog = Catalog(options.package(args.package))
     result = prebuild(select(catalog, *_choices(args.choices)), host)

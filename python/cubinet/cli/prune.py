@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     age = values.age(args.max_age)
     size = math.inf if args.max_size is None else values.size(args.max_size)
     root, present = settings.cache_dir(), list(inventory.items(settings.cache_dir()))
-    Store().exists()  # Refuses entries that are another user's.
+    Store().exists()  # This raises if the entries belong to another user.
     spared = [] if args.toolchains else inventory.TOOLCHAINS
     chosen = [item for item in present if item.kind not in spared]
     result = prune.prune(chosen, age, size, usage.Usage(root).last_use, dry_run=args.dry_run)

@@ -24,10 +24,26 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         help="by default, what the output's extension says, or text",
     )
     add("--output", "-o", type=Path, metavar="FILE", help="write here, and not to standard output")
-    add("--rows", type=_rows, default=15, metavar="N", help="per text or Markdown table; 0 for all")
+    add(
+        "--rows",
+        type=_rows,
+        default=15,
+        metavar="N",
+        help="rows of each text or Markdown table; 0 for all",
+    )
     add("--base", metavar="BUILD", help="compare with this build")
-    add("--fail-on", type=_checks, metavar="LIST", help="spills, growth or none; by default both")
-    add("--max-growth", type=_percent, metavar="PERCENT", help="of a kernel or wheel; by default 5")
+    add(
+        "--fail-on",
+        type=_checks,
+        metavar="LIST",
+        help="the checks that may fail: spills, growth, both (the default) or none",
+    )
+    add(
+        "--max-growth",
+        type=_percent,
+        metavar="PERCENT",
+        help="how much a kernel or wheel may grow (default: 5)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -15,7 +15,9 @@ _SHOWN_CAUSES, _SHOWN_ITEMS = 30, 5
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("build", nargs="?", default="last", metavar="BUILD", help=selection.HELP)
-    parser.add_argument("--base", metavar="BUILD", help="by default, the build before it")
+    parser.add_argument(
+        "--base", metavar="BUILD", help="the build to compare with (default: the one before)"
+    )
     options.add_json(parser)
 
 
@@ -36,7 +38,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     yield f"{summary.headline(report['total'], report['seconds'])}."
     if not report["causes"]:
         yield "Nothing missed."
-    # After a merge or an upgrade, many files have the very same effect.
+    # After a merge or an upgrade, many changed files cause the same misses, so they share a line.
     groups: dict[tuple[str, ...], list[dict[str, Any]]] = {}
     for cause in report["causes"]:
         groups.setdefault((cause["kind"], *cause["changes"], *cause["outputs"]), []).append(cause)

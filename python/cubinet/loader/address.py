@@ -16,7 +16,7 @@ class Address:
 
     parts: SplitResult = field(repr=False)
     has_token: bool = False
-    """Whether its path or query proves who is asking."""
+    """Whether its path or query holds a secret, such as a signed token."""
 
     @classmethod
     def parse(cls, text: str, origin: str = "CUBINET_MIRROR or in the library") -> Address:
@@ -26,7 +26,8 @@ class Address:
             parts = urlsplit(text.strip())
             if parts.scheme == "file":
                 return cls._local(unquote(parts.path))
-            # A bare / ? or # in a password ends the host early, and the rest would be shown.
+            # An unescaped / ? or # in a password ends the host early, and the rest of the password
+            # would be printed as a path.
             stray = ":" in parts.netloc and "@" in parts.path + parts.query + parts.fragment
             valid = parts.hostname and parts.port != 0 and not stray
             if valid and parts.scheme in ("http", "https"):
@@ -35,7 +36,7 @@ class Address:
             pass
         raise InputError(
             f"an address in {origin} is not valid; write "
-            "https://host/path or a folder, and percent-encode the signs in a password"
+            "https://host/path or a folder, and percent-encode the punctuation in a password"
         )
 
     @classmethod

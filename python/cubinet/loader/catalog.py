@@ -34,7 +34,7 @@ class Catalog:
             self._providers(sites.provider_folders(package, [root] if root else [])),
             self._providers(sites.inner_providers(self.folder) + installed),
         ]
-        """The providers in runfiles, then the installed ones."""
+        """Two lists, in the order of the search: the providers in runfiles, and those installed."""
         self._pinned: dict[str, Provider] = {}
         self._failed: dict[str, tuple[float, PassedOver]] = {}
 
@@ -73,7 +73,7 @@ class Catalog:
         )
 
     def pinned(self, *, download: bool) -> Iterator[Provider | PassedOver]:
-        """The manifests that the index pins: those in the store, or with `download` all."""
+        """The providers whose manifests the index pins. Without `download`, only stored ones."""
         for digest in self.pins:
             if known := self._pinned.get(digest) or self._read_pinned(digest, download):
                 yield known

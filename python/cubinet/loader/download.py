@@ -28,7 +28,11 @@ _TIMEOUTS = (10, 30)  # Seconds to connect, and between two reads.
 
 
 class _Progress(tqdm):  # type: ignore[type-arg]
-    """Leaves no thread behind. tqdm's own lock would fix multiprocessing's start method."""
+    """A progress bar that does not disturb the program that loads a kernel.
+
+    By default tqdm leaves a thread behind, and makes a lock after which the program can no longer
+    choose multiprocessing's start method.
+    """
 
     monitor_interval = 0
     _lock = threading.RLock()
@@ -41,7 +45,7 @@ class _Fault(Exception):
 
 
 class _Unencrypted(requests.adapters.HTTPAdapter):
-    """Sees each plain request as it is sent: after a redirect, and with what .netrc added."""
+    """Keeps secrets out of unencrypted requests, even after a redirect or a login from .netrc."""
 
     def __init__(self, address: Address) -> None:
         super().__init__()
@@ -65,7 +69,7 @@ def download(
     authorities: str | None = None,
     progress: bool = True,
 ) -> None:
-    """Writes `path`. Every address gets its turn before any is tried again.
+    """Downloads a file to `path`. Every address gets its turn before any is tried again.
 
     `authorities` are the certificates to trust, unless REQUESTS_CA_BUNDLE names others.
     """
@@ -73,7 +77,7 @@ def download(
     for attempt in range(settings.download_retries() + 1):
         addresses = [a for a in addresses if a not in faults or faults[a].may_pass]
         if attempt and addresses:
-            # Not the global generator, whose sequence a seeded program relies on.
+            # The global generator is left alone, since a seeded program relies on its sequence.
             time.sleep(min(2**attempt / 4, 10) * random.SystemRandom().uniform(0.5, 1))
         for address in addresses:
             try:
@@ -91,7 +95,11 @@ def download(
 def _copy(
     blocks: Iterator[bytes], path: str, size: int | None, length: int | None, shown: bool
 ) -> str:
-    """Returns the SHA-256 of what it wrote."""
+    """Writes the blocks to `path`, and returns their SHA-256.
+
+    `size` is the pinned size, which limits the download. `length` is the size that the server
+    claims, which serves only the progress bar.
+    """
     digest = hashlib.sha256()
     limit = LARGEST if size is None else size
     with (
@@ -152,7 +160,7 @@ def _ask(session: requests.Session, address: Address) -> requests.Response:
 
 
 def _fault(error: BaseException) -> _Fault:
-    """The kind of fault and the system's words for it. The messages of requests quote URLs."""
+    """Describes an error without the message from requests, whose URL may hold a secret."""
     root = error
     while deeper := root.__cause__ or root.__context__:
         root = deeper

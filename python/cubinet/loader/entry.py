@@ -14,10 +14,10 @@ from cubinet.loader import fit
 from cubinet.loader.host import Host
 from cubinet.loader.search import Found
 
-# The distributions that a module may require, by the package to import before it.
+# If a module requires one of these distributions, its package is imported before the module loads.
 _IMPORTS = {"torch": "torch", "apache-tvm-ffi": "tvm_ffi"}
 
-# The dynamic linker's state is the process's, so these tables are too.
+# These tables are global, since the dynamic linker keeps one state for the whole process.
 _modules: dict[str, tuple[Found, Any]] = {}
 _digests: dict[str, str] = {}
 _lock = RLock()
@@ -32,12 +32,12 @@ os.register_at_fork(after_in_child=_unlock_in_child)
 
 
 def resident(key: str) -> Found | None:
-    """The file that already holds a variant's name in this process."""
+    """The file that this process has already loaded under a variant's name, if any."""
     return _modules[key][0] if key in _modules else None
 
 
 def enter(found: Found, host: Host) -> Any:
-    """The module in a file. A variant whose name is taken gives the module that took it."""
+    """Loads a file's module. If another file has the variant's name, gives that file's module."""
     artifact = found.artifact
     identity = artifact.key if fit.is_named(artifact.binding) else artifact.sha256
     if artifact.binding not in bindings.NAMES:
@@ -49,7 +49,9 @@ def enter(found: Found, host: Host) -> Any:
             if identity not in _modules:
                 # dlopen knows a file by its path, and would return the old code.
                 if _digests.get(found.path, artifact.sha256) != artifact.sha256:
-                    raise EntryError("was replaced after this process loaded it; restart")
+                    raise EntryError(
+                        "was replaced after this process loaded it; restart the process"
+                    )
                 module = _open(found, host)
                 _modules[identity] = (found, module)
                 _digests[found.path] = artifact.sha256
@@ -59,7 +61,10 @@ def enter(found: Found, host: Host) -> Any:
 
 
 def _noexec(path: str) -> str | None:
-    """The dynamic linker says only that it "failed to map segment from shared object"."""
+    """The reason for a failed load, if the file is on a file system that is mounted noexec.
+
+    The dynamic linker says only that it "failed to map segment from shared object".
+    """
     from cubinet.store import entries
 
     if not entries.forbids_programs(path):
@@ -73,7 +78,10 @@ def _noexec(path: str) -> str | None:
 
 
 def _open(found: Found, host: Host) -> Any:
-    """A module may need libraries that only the vendor's packages hold, off the search path."""
+    """Loads a module, after any library that it needs from the vendor's Python packages.
+
+    Those are not on the dynamic linker's search path, so each shows up as a failed load.
+    """
     binding, tried = bindings.get(found.artifact.binding), set()
     while True:
         try:

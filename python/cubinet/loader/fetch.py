@@ -13,7 +13,7 @@ from cubinet.store.entries import Store
 
 
 def stored(sha256: str) -> str | None:
-    """The store's intact file with this digest."""
+    """The path of the file with this digest, if the store has an intact copy."""
     folder = Store().find(sha256, lambda folder: _intact(folder, sha256))
     return _file(folder) if folder else None
 
@@ -25,7 +25,7 @@ def fetch(
     size: int | None = None,
     urls: Sequence[str] = (),
 ) -> str:
-    """As `stored`, downloading from `mirrors` and then `urls` where the store has no such file."""
+    """The path of a file in the store. One that is absent comes from `mirrors`, or else `urls`."""
     if path := stored(sha256):
         return path
     from cubinet.loader.address import Address
@@ -46,7 +46,7 @@ def fetch(
 
 
 def _file(folder: str) -> str:
-    """An entry holds one file, under the name that it was first asked for by."""
+    """The one file in an entry's folder. It has the name that its first download gave it."""
     return os.path.join(folder, max(os.listdir(folder), default=""))
 
 

@@ -37,7 +37,7 @@ def get_artifact(name: str, sha256: str) -> Path:
 
 
 def locate(name: str, sha256: str, catalogs: list[Catalog]) -> Path:
-    """As `get_artifact`, with the wheels and addresses of these libraries."""
+    """Does the work of `get_artifact`, with the wheels and addresses of only these libraries."""
     passed_over = []
     mirrors, urls = settings.mirrors(), []
     for catalog in catalogs:

@@ -46,7 +46,7 @@ class Request(NamedTuple):
 
 
 def image(artifact: Artifact, device: str, host: Host) -> str | None:
-    """The gencode of an artifact that a GPU would run."""
+    """The gencode of the artifact's image that a GPU would run, if it can run any."""
     return host.runtime.image(artifact.gencodes, artifact.cuda, device, host.driver)
 
 
@@ -67,7 +67,7 @@ def withdrawal(
 def unrunnable(
     kernel: Kernel, images: Mapping[str, list[str]], toolkit: str, device: str, host: Host
 ) -> list[str]:
-    """Those of a kernel's `arch_srcs` that have, among `images`, none for a GPU."""
+    """The kernel's `arch_srcs` that a GPU cannot run. `images` has the gencodes of each source."""
     return [
         source
         for source in kernel.arch_srcs
@@ -78,7 +78,7 @@ def unrunnable(
 def lacking(
     request: Request, images: Mapping[str, list[str]], toolkit: str, host: Host
 ) -> dict[str, str]:
-    """Each of the `arch_srcs` that is meant for a GPU and has no image for it, with that GPU."""
+    """Finds the `arch_srcs` that a GPU needs but cannot run, and maps each to that GPU."""
     found: dict[str, str] = {}
     for device in request.devices:
         if sources := unrunnable(request.kernel, images, toolkit, device, host):
@@ -100,13 +100,13 @@ def objection(artifact: Artifact, devices: tuple[str, ...], host: Host) -> str |
 
 
 def merit(artifact: Artifact, devices: tuple[str, ...], host: Host) -> tuple[object, ...]:
-    """Greater is better: the more specific image, the newer toolkit, the smaller file."""
+    """Ranks an artifact. A more specific image wins, then a newer toolkit, then a smaller file."""
     images = filter(None, (image(artifact, device, host) for device in devices))
     return list(map(host.runtime.specificity, images)), release(artifact.cuda), -artifact.size
 
 
 def unmet(requires: dict[str, str], host: Host) -> str | None:
-    """Which distribution is absent or too old, if any is."""
+    """Names a required distribution that is absent or has the wrong version, if there is one."""
     for name, oldest in requires.items():
         installed = host.version_of(name)
         if oldest.startswith("=="):

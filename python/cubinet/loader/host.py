@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 class Host(NamedTuple):
     devices: tuple[str, ...]
-    """Each kind of visible GPU once. Empty without a GPU."""
+    """The distinct compute capabilities of the visible GPUs. Empty without a GPU."""
     stand_in: bool
-    """Whether `devices` were named, as by `CUBINET_DEVICE_ARCH`."""
+    """Whether the user named the `devices`, as with `CUBINET_DEVICE_ARCH`."""
     driver: tuple[int, int] | None
     """The newest toolkit that the driver supports."""
     machine: str
@@ -29,7 +29,7 @@ class Host(NamedTuple):
 
     @classmethod
     def detect(cls, stand_ins: Sequence[str] = ()) -> "Host":
-        """A driver that fails is a `DriverError`, unless something stands in for its GPUs."""
+        """Describes this process. A failing driver is an error, unless the user names the GPUs."""
         if named := stand_ins or settings.device_archs():
             vendor, devices = parse_devices(named, "" if stand_ins else "CUBINET_DEVICE_ARCH: ")
         else:
@@ -66,7 +66,10 @@ class Host(NamedTuple):
 
 
 def parse_devices(words: Sequence[str], origin: str = "") -> tuple[str, list[str]]:
-    """The vendor that has such GPUs, and its names for them. `origin` starts the error."""
+    """Reads the devices that a user typed. Gives their vendor, and their canonical names.
+
+    `origin` says where they were typed, and starts the error.
+    """
     problems = []
     for vendor in vendors.NAMES:
         try:

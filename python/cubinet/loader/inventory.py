@@ -16,7 +16,7 @@ from cubinet.loader.reasons import PassedOver
 
 @dataclass(frozen=True)
 class Holding:
-    """A provider's artifacts: those that the library can ask for, and those of other sources."""
+    """A provider's artifacts. Stale ones were built from other sources than the library's."""
 
     provider: Provider
     current: list[Artifact]

@@ -25,7 +25,7 @@ _SYNONYMS = {name: names for names in _DTYPES for name in names.split()}
 
 
 def declared(kernel: Kernel, given: Mapping[str, object]) -> dict[str, Value]:
-    """Every parameter with its declared value. One that has a single value may be left out."""
+    """Converts a caller's values to declared ones. A parameter with one value may be left out."""
     _check_names(kernel, given)
     params = {name: _value(kernel, name, given) for name in kernel.params}
     if excluded(kernel, params):
@@ -35,7 +35,7 @@ def declared(kernel: Kernel, given: Mapping[str, object]) -> dict[str, Value]:
 
 
 def variants(kernel: Kernel) -> Iterator[dict[str, Value]]:
-    """The parameters of each variant of a kernel. What `exclude` rules out is never walked."""
+    """The parameters of each variant. It skips excluded combinations without enumerating them."""
     if not count(kernel):
         return
     if not kernel.exclude:
@@ -62,7 +62,7 @@ def count(kernel: Kernel) -> int:
 
 
 def among(kernel: Kernel, candidates: Iterable[Params]) -> list[dict[str, Value]]:
-    """Those of some parameters that are a kernel's variants. An older wheel may hold others."""
+    """Keeps the candidates that are variants of the kernel. An older wheel may hold others."""
     valid = {name: {(type(v), v) for v in values} for name, values in kernel.params.items()}
     return [
         {name: params[name] for name in valid}
@@ -84,7 +84,7 @@ def narrowed(kernel: Kernel, choices: Mapping[str, Iterable[object]]) -> Kernel:
 
 
 def _given(kernel: Kernel, name: str, value: Value) -> Kernel:
-    """The kernel's other parameters, once one has a value."""
+    """The kernel without the parameter `name`, and with the exclusions that apply to `value`."""
     exclude = [
         {other: each for other, each in values.items() if other != name}
         for values in kernel.exclude
@@ -95,7 +95,7 @@ def _given(kernel: Kernel, name: str, value: Value) -> Kernel:
 
 
 def _typed(value: Value) -> tuple[bool, Value]:
-    """Starlark tells True from 1, and so must `exclude`."""
+    """Makes True and 1 unequal, as they are in Starlark, where `exclude` was written."""
     return isinstance(value, bool), value
 
 
@@ -138,7 +138,7 @@ def _matches(given: object, values: list[Value]) -> list[Value]:
     if exact := [value for value in values if type(value) is type(given) and value == given]:
         return exact[:1]
     meaning = _meaning(given)
-    # 0 and 1 may stand for a boolean. True for a number is more likely a slip.
+    # 0 and 1 match a declared boolean. True does not match a declared 1: that is likely a mistake.
     return [
         value
         for value in values
@@ -147,7 +147,7 @@ def _matches(given: object, values: list[Value]) -> list[Value]:
 
 
 def _meaning(value: object) -> str | float:
-    """What is left of a value without its spelling. Text covers torch's and numpy's types."""
+    """Gives all spellings of a value one form. torch's and numpy's types are read by their text."""
     text = str(value).strip().lower().removeprefix("torch.")
     for number in (int, float):
         try:

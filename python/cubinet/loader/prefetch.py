@@ -26,11 +26,11 @@ class Prefetched:
     """The digests that are now intact in a wheel or the store."""
     failed: list[PassedOver] = field(default_factory=list)
     unbuilt: dict[str, int] = field(default_factory=dict)
-    """For each kernel, the first variant that no provider holds, and how many such it has."""
+    """How many variants of each kernel no provider holds, under the name of the first of them."""
 
 
 def prefetch(catalog: Catalog, devices: list[str]) -> Prefetched:
-    """With `devices`, leaves out the modules and cubins that run on none of them."""
+    """Fetches a library's files. With `devices`, it skips those that run on none of these GPUs."""
     result = Prefetched()
     vendor, devices = parse_devices(devices)
     wanted: dict[str, Artifact | File] = {file.sha256: file for file in catalog.index.all(File)}
@@ -84,6 +84,6 @@ def _mirrored(catalog: Catalog, failed: list[PassedOver]) -> list[Holding]:
 
 
 def _runs(artifact: Artifact, vendor: str, devices: list[str]) -> bool:
-    # The driver of those GPUs is unknown, and may be any of the toolkit's major version.
+    # Those GPUs' driver is unknown, so assume the newest one of the toolkit's major version.
     image, latest = vendors.runtime(vendor).image, (release(artifact.cuda)[0], 99)
     return not devices or any(image(artifact.gencodes, artifact.cuda, d, latest) for d in devices)

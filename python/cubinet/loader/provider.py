@@ -43,12 +43,15 @@ class Provider(NamedTuple):
         return os.path.join(self.folder, artifact.path)
 
     def made_from(self, kernel: str) -> dict[str, str] | None:
-        """The architecture behind each cubin that shares PTX. Format 1 does not say."""
+        """Maps each cubin that is made from another's PTX to the architecture of that PTX.
+
+        It gives None for a manifest of format 1, which does not record this.
+        """
         images = self.listing.header.get("images")
         return None if images is None else dict(images.get(kernel, {}).get("made_from", {}))
 
     def source_images(self, kernel: str) -> dict[str, list[str]]:
-        """The images of each of a kernel's `arch_srcs` that its modules link."""
+        """The gencodes of each of a kernel's `arch_srcs` that this provider's modules link."""
         return dict(self.listing.header.get("images", {}).get(kernel, {}).get("arch_srcs", {}))
 
     def why_not(self, kernel: str, params: keys.Params) -> str:

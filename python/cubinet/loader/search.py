@@ -20,7 +20,7 @@ class Found(NamedTuple):
     path: str
     origin: str
     arch_srcs: dict[str, list[str]] = {}  # noqa: RUF012
-    """The images of each of the kernel's `arch_srcs` that it links."""
+    """The gencodes of each of the kernel's `arch_srcs` that it links."""
 
 
 class Search:
@@ -29,15 +29,15 @@ class Search:
         self.request = request
         self.host = host
         self.absent: list[tuple[Provider, Artifact]] = []
-        """What fits, and is neither intact in a wheel nor in the store."""
+        """The artifacts that fit, but have no intact copy in a wheel or in the store."""
         self.incomplete: list[tuple[Provider, Artifact]] = []
-        """What runs, but was built without one of the `arch_srcs` for the GPU."""
+        """The artifacts that run, but were built without one of the `arch_srcs` for the GPU."""
         self._passed_over = list(catalog.unreadable)
         self._lacking: list[Provider] = []
         self._seen: list[Provider] = []
 
     def local(self) -> Iterator[Found]:
-        """The best first: from runfiles, installed wheels, then the store. Opens no socket."""
+        """The files in runfiles, installed wheels and the store, in that order. Opens no socket."""
         elsewhere: list[tuple[Provider, Artifact]] = []
         for tier in self.catalog.tiers:
             yield from self._in_wheels(self.fitting(tier), elsewhere)
@@ -45,7 +45,7 @@ class Search:
         yield from self._through_store(elsewhere, download=False)
 
     def remote(self) -> Iterator[Found]:
-        """What the mirrors add, once `local` is exhausted."""
+        """The files that mirrors can supply. Call it only after `local` has been exhausted."""
         if self.catalog.pins or (self.absent and self.catalog.mirrors):
             wanted = self.absent + self.fitting(self.catalog.pinned(download=True))
             yield from self._through_store(self._ranked(wanted), download=True)
@@ -59,7 +59,7 @@ class Search:
     def fitting(
         self, providers: Iterable[Provider | PassedOver]
     ) -> list[tuple[Provider, Artifact]]:
-        """The artifacts of providers not yet searched that suit the request, the best first."""
+        """The artifacts that suit the request, the best first. No provider is searched twice."""
         fitting = []
         for provider in providers:
             if isinstance(provider, PassedOver):
@@ -82,7 +82,7 @@ class Search:
         return list(dict.fromkeys(self._passed_over + lacking))
 
     def remedy(self) -> str:
-        """What would turn this miss into a hit."""
+        """Tells the user what to do so that this load succeeds."""
         package, kernel, devices = self.catalog.package, self.request.kernel, self.request.devices
         if reason := devices and self.host.runtime.unsupported(kernel, devices[0]):
             return reason
@@ -114,10 +114,10 @@ class Search:
                 yield artifact
 
     def _lacking_sources(self, provider: Provider, artifact: Artifact) -> str | None:
-        """Names the `arch_srcs` that are meant for a GPU, and for which it has no image."""
+        """Why the artifact is passed over, if a GPU needs one of `arch_srcs` and cannot run it."""
         images = provider.source_images(artifact.kernel)
         lacking = fit.lacking(self.request, images, artifact.cuda, self.host)
-        # A source that is linked gets called, and its launches would fail.
+        # The host code would call a source that is linked, so such a module is no last resort.
         for source in sorted(lacking.keys() & images):
             held, gpu = ", ".join(images[source]), lacking[source]
             return f"holds {source} as {held}, which {gpu} cannot run with this driver"
@@ -129,7 +129,7 @@ class Search:
     def _in_wheels(
         self, pairs: list[tuple[Provider, Artifact]], elsewhere: list[tuple[Provider, Artifact]]
     ) -> Iterator[Found]:
-        """Those that are intact in a wheel. The others are added to `elsewhere`."""
+        """Yields the artifacts that are intact in a wheel, and adds the others to `elsewhere`."""
         for provider, artifact in pairs:
             name = _name(provider, artifact)
             if not provider.folder:

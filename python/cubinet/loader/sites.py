@@ -16,7 +16,7 @@ from cubinet.core.errors import InputError
 
 
 def runfiles(package: str = "") -> str | None:
-    """The folder in which Bazel unpacked a library's wheels, or the parent of those folders."""
+    """The folder in which Bazel unpacked a library's wheels. Without `package`, its parent."""
     if not settings.has_runfiles():
         return None
     from runfiles import Runfiles
@@ -76,13 +76,13 @@ def _editable_build(package: str, folders: Iterable[str]) -> str | None:
     if "." in package or not util.find_spec(manifest.EDITABLE + package):
         return None
     install = import_module(manifest.EDITABLE + package)
-    # Python may have found another checkout first, whose kernels these are not.
+    # Python may import the package from another checkout, which must not get these kernels.
     own = any(os.path.realpath(folder).startswith(install.ROOT + os.sep) for folder in folders)
     return install.folder() if own else None
 
 
 def inner_providers(library: str) -> list[str]:
-    """The providers inside a library's folder."""
+    """The providers inside a library's own folder, where the wheel that pip builds has them."""
     parent = os.path.join(library, manifest.PROVIDERS)
     return [os.path.join(parent, name) for name in sorted(_names(parent))]
 

@@ -29,12 +29,12 @@ _LOCAL_HEADER = struct.Struct("<26xHH")
 
 class _Wheel(WheelFile):
     def writestr(self, member: str | ZipInfo, data: str | bytes, *_: object) -> None:  # type: ignore[override]
-        """Gives every member, RECORD too, one time and one mode."""
+        """Gives every member, RECORD too, the same modification time and permissions."""
         name = member if isinstance(member, str) else member.filename
         super().writestr(deflated.entry(name), data)
 
     def stream(self, name: str, file: File) -> None:
-        """`WheelFile.write` would read the file whole."""
+        """Adds a file block by block. `WheelFile.write` would read all of it into memory."""
         if isinstance(file, Path):
             digest = deflated.add(self, name, file)
         else:
@@ -45,7 +45,7 @@ class _Wheel(WheelFile):
         self._file_sizes[name] = self.getinfo(name).file_size
 
     def _copy(self, name: str, member: deflated.Member) -> None:
-        """Adds a file without inflating and deflating it again, for which zipfile has no call."""
+        """Copies a member's compressed bytes as they are. zipfile has no public way to do that."""
         assert self.fp
         info, was = deflated.entry(name), member.info
         info.CRC, info.file_size, info.compress_size = was.CRC, was.file_size, was.compress_size
@@ -70,7 +70,7 @@ def read(folders: Iterable[str]) -> Iterator[WheelFile]:
 
 
 def stem_of(metadata: Metadata) -> str:
-    """How the names of a wheel and of its `.dist-info` folder begin."""
+    """The `name-version` that starts the names of a wheel and of its `.dist-info` folder."""
     return f"{canonicalize_name(metadata.name).replace('-', '_')}-{metadata.version}"
 
 

@@ -20,7 +20,7 @@ class Platform:
     """The toolchain that built a provider's files."""
 
     vendor: str
-    """As people write it."""
+    """The vendor's name as people write it, such as `CUDA`."""
     version: str
     local_version: str
     glibc: str
@@ -49,7 +49,10 @@ class Project:
     """Each file's bytes in hex, by its path below `.dist-info`."""
 
     def library_metadata(self) -> Metadata:
-        """It adds no requirement of cubinet, a name that anyone could publish on an index."""
+        """The library wheel's metadata.
+
+        It does not add cubinet as a requirement, since anyone could publish that name on an index.
+        """
         if self.core:
             stated, _ = parse_email(self.core)
             stated["version"] = str(self._version())
@@ -63,7 +66,10 @@ class Project:
     def provider_metadata(
         self, wheel: str, platform: Platform, requires: Sequence[str] = ()
     ) -> Metadata:
-        """It requires only other providers: keys, not versions, decide if it fits the library."""
+        """A provider's metadata. `wheel` is its kind, and `requires` has those of other providers.
+
+        It does not require the library, since keys, and not versions, decide whether the two fit.
+        """
         version = self._version()
         version = Version(f"{version}{'.' if version.local else '+'}{platform.local_version}")
         summary = f"Kernels of {self.package}, prebuilt with {platform.vendor} {platform.version}"

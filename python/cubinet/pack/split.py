@@ -1,4 +1,4 @@
-"""Shares out the files of a wheel that would pass its size limit."""
+"""Splits a wheel that would pass its size limit into several."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Member(NamedTuple):
     name: str
     file: archive.File
     record_size: int = 0
-    """What it adds to a manifest."""
+    """The bytes that its record adds to the manifest."""
 
 
 class Share(NamedTuple):
@@ -32,15 +32,16 @@ class Share(NamedTuple):
 def shares(
     project: Project, wheel: str, platform: Platform, members: Sequence[Member], header: bytes = b""
 ) -> list[Share]:
-    """The wheel under its usual name, which requires the others: `<wheel>_part1`, `_part2`...
+    """Divides the members among as many wheels as they need.
 
-    `header` is what the first holds besides its members.
+    The first wheel keeps the usual name, and requires the others, which are `<wheel>_part1`,
+    `<wheel>_part2` and so on. `header` is what the first wheel holds besides its members.
     """
     limit = project.size_limit_mb << 20
     room = limit - _PER_WHEEL - len(zlib.compress(header))
     name = project.provider_metadata(wheel, platform).name
     extras = [_PER_MEMBER + 3 * len(member.name) + member.record_size for member in members]
-    # Most wheels fit even if nothing in them compresses, and are then compressed only once.
+    # An exact size costs a trial compression, and most wheels fit even if nothing compresses.
     sizes = [_size(member.file, exact=False) for member in members]
     if sum(sizes) + sum(extras) > room:
         sizes = [_size(member.file, exact=True) for member in members]
@@ -60,7 +61,7 @@ def shares(
 
 
 def _size(file: archive.File, *, exact: bool) -> int:
-    """What the file takes in a wheel, or else a bound that costs nothing."""
+    """The bytes that a file takes in a wheel. Without `exact`, an upper bound will do."""
     if not isinstance(file, Path):
         return file.info.compress_size
     if not exact:

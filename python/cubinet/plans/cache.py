@@ -83,7 +83,8 @@ class PlanCache(Generic[Plan]):
         # After an exception the plan may be half written, so it is not lent again.
         yield entry.plan
 
-        # `dropped` outlives the lock, as a plan's finalizer may do anything.
+        # `dropped` keeps the plans alive until the lock is released, since a plan's finalizer might
+        # use this cache.
         with self._lock:
             dropped = [idle.pop(slot, None)]
             idle[slot] = entry
@@ -96,7 +97,7 @@ class PlanCache(Generic[Plan]):
             return len(self._idle)
 
     def captured(self) -> int:
-        """Frees the plans of dead graphs, and returns how many live graphs own."""
+        """Frees the plans of dead graphs, and returns the number of plans that live graphs own."""
         graphs.release_dead()
         return graphs.count_owned(self._token)
 

@@ -22,7 +22,7 @@ class Capture:
 
 
 def capture_on(stream: int) -> Capture | None:
-    # The default stream cannot capture, and to ask about it a thread needs a context.
+    # The default stream cannot capture, and the query would fail in a thread that has no context.
     if stream == 0:
         return None
     status, capture_id, graph = c_int(), c_uint64(), c_void_p()
@@ -56,7 +56,7 @@ class Lifetime:
         _call("cuGraphRetainUserObject", c_void_p(capture.graph), token, 1, _MOVE_REFERENCE)
 
     def ended(self) -> bool:
-        """Not thread-safe."""
+        """Whether the driver has released the graph. Only one thread may ask at a time."""
         if self._semaphore and _libc().sem_trywait(self._semaphore) == 0:
             _libc().free(self._semaphore)
             self._semaphore = c_void_p()

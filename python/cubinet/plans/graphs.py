@@ -14,7 +14,7 @@ from cubinet.plans.capture import Capture, Lifetime
 @dataclass
 class Graph:
     lifetime: Lifetime
-    # What later calls in the same capture may use again.
+    # The plans that later calls in the same capture may use again.
     idle: dict[Hashable, Any] = field(default_factory=dict)
     # Every plan that a node may refer to, with a token of the cache that made it.
     owned: list[tuple[object, object]] = field(default_factory=list)
@@ -38,8 +38,8 @@ def count_owned(token: object) -> int:
 
 
 def release_dead(limit: int | None = None) -> None:
-    """Looks at all graphs, or at the `limit` least recently looked at, and drops the dead."""
-    # Held until the lock is released, as a plan's finalizer may do anything.
+    """Forgets the destroyed graphs. With `limit`, it checks only that many, in rotation."""
+    # This keeps their plans alive until the lock is released, since a finalizer might take it.
     dead = []
     with _lock:
         for _ in range(len(_graphs) if limit is None else min(limit, len(_graphs))):

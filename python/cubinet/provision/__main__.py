@@ -1,4 +1,4 @@
-"""`python -m cubinet.provision LOCK LINK` installs a part and links to its folder."""
+"""`python -m cubinet.provision LOCK LINK` installs a lock's part, and makes LINK lead to it."""
 
 import sys
 from pathlib import Path

@@ -22,7 +22,7 @@ _PARALLEL = 6
 
 
 def unpack(lock: Lock, scratch: Path, downloads: Path, label: str) -> list[Path]:
-    """One folder for each package, as it was built: no install prefix is written into files.
+    """Unpacks each package into its own folder. Unlike conda, it writes no path into the files.
 
     An intact archive in `downloads` is not fetched again.
     """
@@ -46,7 +46,7 @@ def unpack(lock: Lock, scratch: Path, downloads: Path, label: str) -> list[Path]
                 failed.set()
                 results.put(error)
 
-    # An executor's threads would make a Ctrl-C wait for their downloads.
+    # These are daemon threads, since a thread pool would make Ctrl-C wait for the downloads.
     for package in lock.conda:
         threading.Thread(target=unpack_one, args=[package], daemon=True).start()
     errors, done = [], 0
@@ -64,7 +64,7 @@ def unpack(lock: Lock, scratch: Path, downloads: Path, label: str) -> list[Path]
 
 
 def address(lock: Lock) -> Address:
-    """The lock's channel, or its mirror."""
+    """The address of the lock's channel, or of its mirror in CUBINET_CONDA_CHANNEL."""
     text = settings.conda_channel() or lock.channel
     url = text if "://" in text else Channel(text).base_url
     channel = Address.parse(url, "CUBINET_CONDA_CHANNEL")

@@ -1,4 +1,4 @@
-"""Turns unpacked packages into the tree that actions see."""
+"""Turns a lock's unpacked packages into its part."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from cubinet.provision.lockfile import Lock
 
 
 def merge(package: Path, prefix: Path) -> None:
-    """Moves a package's files into a prefix, where links between packages resolve."""
+    """Moves a package's files into the folder of all packages, so that links between them work."""
     for path in _files(package):
         if not path.startswith("info/"):
             (prefix / path).parent.mkdir(parents=True, exist_ok=True)
@@ -20,7 +20,10 @@ def merge(package: Path, prefix: Path) -> None:
 
 
 def select(lock: Lock, prefix: Path, target: Path) -> None:
-    """Fills `target` with the kept files. It has no symbolic links, so it can be sent anywhere."""
+    """Fills the folder `target` with the files that the lock keeps.
+
+    Symbolic links become plain files, so that the folder can be sent to a remote worker.
+    """
     keep, drop = _matcher(lock.keep), _matcher(lock.drop)
     target.mkdir()
     for path in _files(prefix):
@@ -43,7 +46,7 @@ def _trust_bytecode(path: Path) -> None:
 
 
 def _mark_as_aarch64(stub: Path) -> None:
-    """Sets ELF's `e_machine`. A stub only lends its names to the linker, and never runs."""
+    """Sets ELF's `e_machine`. That is enough, since the linker only reads a link stub's names."""
     with stub.open("r+b") as file:
         file.seek(18)
         file.write((183).to_bytes(2, "little"))

@@ -35,7 +35,7 @@ class Lock:
     specs: list[str] = field(default_factory=list)
     """What `cubinet lock` solves, with dependencies, to fill `conda`."""
     only: list[str] = field(default_factory=lambda: ["*"])
-    """Globs for the names of the solved packages that are worth a download."""
+    """Globs for the names of the solved packages to pin. The others are not downloaded."""
     conda: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each `subdir/name-version-build.conda`."""
     machine: str = ""
@@ -45,7 +45,7 @@ class Lock:
     keep: list[str] = field(default_factory=lambda: ["*"])
     drop: list[str] = field(default_factory=list)
     move: dict[str, str] = field(default_factory=dict)
-    """Replaces the start of a kept path."""
+    """Maps the start of a kept file's path to its replacement. The first match wins."""
     facts: dict[str, Any] = field(default_factory=dict)
     """What the rules and the JIT need to know of the part: versions, and where its tools lie."""
 
@@ -70,5 +70,5 @@ class Lock:
 
     @property
     def digest(self) -> str:
-        """Changes with anything that changes the installed files."""
+        """A digest of the fields that decide which files the part has."""
         return keys.digest_value([self.conda, self.pypi, self.keep, self.drop, self.move])

@@ -21,14 +21,14 @@ _SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 class Package:
     lock: Lock
     versions: dict[str, str]
-    """Of each package that was asked for."""
+    """The version of each package that was asked for."""
     has_headers: bool
     libraries: list[str]
     """The files of `lib`, each named after its soname."""
 
 
 def name_of(spec: str) -> str:
-    """The package that `nccl>=2.28` asks for. An address, which a lock must not hold, is none."""
+    """Gives `nccl` for `nccl>=2.28`. It refuses an address, since a lock must hold none."""
     if not (match := _SPEC.fullmatch(spec.strip())):
         raise InputError(
             "write each package as a name with an optional version, such as nccl or nccl==2.28.9. "
@@ -89,7 +89,7 @@ def _soname(library: Path) -> str | None:
         try:
             segments = [s for s in ELFFile(file).iter_segments() if isinstance(s, DynamicSegment)]
         except ELFError:
-            # A linker script.
+            # A file that is named like a library may be a linker script.
             return None
         names = [
             vars(tag)["soname"] for segment in segments for tag in segment.iter_tags("DT_SONAME")

@@ -40,7 +40,7 @@ def install(lock_path: Path) -> Path:
 
 
 def use_installer() -> None:
-    """Prepares this process to make locks, for which the conda client contacts the channel."""
+    """Prepares this process to make locks: loads the conda client, and checks its channel."""
     _load_installer()
     from cubinet.provision import conda
 
@@ -51,7 +51,8 @@ def use_installer() -> None:
 def _load_installer() -> None:
     """Makes the pinned conda client, HTTP client and file lock importable.
 
-    There is no file lock yet, so racing processes each unpack a copy, and the first one wins.
+    The library for file locks is not installed yet, so processes that race each unpack a copy, and
+    the first to finish wins.
     """
     from cubinet.provision import pypi
 
@@ -71,7 +72,7 @@ def _folder(lock_path: Path, lock: Lock) -> Path:
 
 
 def unpack(lock: Lock, scratch: Path, label: str, downloads: Path | None = None) -> Path:
-    """A folder in `scratch` with every file of a lock's packages. Needs `use_installer`."""
+    """Unpacks all of a lock's packages into one folder in `scratch`. Call `use_installer` first."""
     from cubinet.provision import conda, layout, pypi
 
     prefix = scratch / "prefix"

@@ -15,7 +15,7 @@ from cubinet.core.errors import CubinetError
 from cubinet.provision.addresses import hide
 from cubinet.provision.lockfile import Lock
 
-# pip takes a --platform tag as it stands, and infers none for an older glibc.
+# Each tag must be listed, since --platform makes pip accept no wheel for an older glibc.
 _LIBCS = [*(f"manylinux_2_{minor}" for minor in range(28, 16, -1)), "manylinux2014"]
 # pip repeats a request by itself, but not always one whose body stalls or ends early.
 _CUT = re.compile(r"DO NOT MATCH THE HASHES|incomplete-download|exceptions\.(ReadTimeout|Protocol)")

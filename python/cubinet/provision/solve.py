@@ -1,4 +1,4 @@
-"""Fills in a lock's pins."""
+"""Resolves a lock's requirements to exact packages and their digests."""
 
 from __future__ import annotations
 

@@ -16,7 +16,11 @@ filegroup(
 
 
 def build_file(name: str, package: Package, requires: dict[str, str], cross: bool) -> str:
-    """With `cross`, both CPUs share the headers, and so a kernel has one key on both."""
+    """The BUILD file of a locked package, with one `cuda_library`.
+
+    With `cross`, aarch64 gets its own libraries but the same headers, so that a kernel has one key
+    on both CPUs.
+    """
     attributes = {"name": json.dumps(name)}
     if package.libraries:
         attributes["libs"] = 'glob(["files/lib/*"])'

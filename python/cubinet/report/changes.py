@@ -51,6 +51,8 @@ def of_arguments(old: dict[str, Any], new: dict[str, Any], action: Action) -> It
 
 
 def of_file(path: str, change: str) -> Cause:
+    if path.endswith("_steps.zip"):
+        return Cause("cubinet", "its own build steps", change)
     kind = "header" if path.endswith(_HEADERS) else "source" if path.endswith(_SOURCES) else "file"
     return Cause(kind, path, change)
 

@@ -120,7 +120,8 @@ class Reach:
     def _spellings(self, name: str) -> Iterator[str]:
         """The paths that a name from macros may stand for."""
         parts = self._declared.parts
-        if not (name.rpartition("/")[2] in parts or macros.NUMBER in name or ".." in name):
+        file_name = name.rpartition("/")[2].replace(" ", "")
+        if not (file_name in parts or macros.NUMBER in name or ".." in name):
             return iter(())
         choices = []
         for part in name.split("/"):

@@ -1,1 +1,1 @@
-"""One module for each kind of action."""
+"""The steps that pack, unpack and deliver wheels. Each module is one step."""

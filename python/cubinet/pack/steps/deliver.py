@@ -14,9 +14,9 @@ from cubinet.core.errors import CubinetError, InputError
 @dataclass(frozen=True)
 class Arguments:
     wheels: list[str]
-    """Their folders."""
+    """The folders that hold the wheels."""
     paths: list[str]
-    """What the user typed."""
+    """The user's arguments to `bazel run`, which should be one folder."""
 
 
 def deliver(folders: list[str], target: Path) -> list[Path]:

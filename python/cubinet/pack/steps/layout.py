@@ -18,9 +18,9 @@ class Arguments:
     project: Project
     platform: Platform
     wheel: str
-    """Its kind."""
+    """The kind of wheel, such as `jit_cache_sm90a`."""
     members: dict[str, str]
-    """Each path with its deflated module, or a plain file in the wheel that has `requires`."""
+    """The file for each path in the wheel: a deflated module, or with `requires` a plain file."""
     requires: list[str]
     """The kinds of the wheels that it requires."""
     output: str

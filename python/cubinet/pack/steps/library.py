@@ -40,10 +40,10 @@ class Arguments:
     """Third parties' files, each with its SHA-256 and address."""
     kernels: list[Kernel]
     trees: dict[str, str]
-    """The deflated file of each vendored tree."""
+    """The output of CudaDeflate for each vendored tree, by the tree's root."""
     mirrors: list[str]
     providers: list[str]
-    """The wheels that the mirrors hold."""
+    """The folders of the provider wheels whose files the mirrors hold."""
     output: str
 
 

@@ -22,11 +22,11 @@ class Arguments:
     files: dict[str, str]
     """pyproject.toml and what it may name, by path."""
     version: str
-    """That of `--wheel_version`."""
+    """The value of `--wheel_version`, or empty."""
     library: str
     provider: str
-    """Both are outputs with arguments for the step of that name. Providers get only the few
-    fields that they state, so that a new readme repacks none."""
+    """These two outputs hold arguments for the steps `library` and `provider`. The second has only
+    the version and the licence, so that a new readme repacks no provider."""
 
 
 def run(arguments: Arguments) -> None:
@@ -46,9 +46,12 @@ def run(arguments: Arguments) -> None:
         }
     fields = Parser().parsestr(core)
     version = arguments.version or fields["Version"]
-    # What setuptools makes of a version that it cannot find.
+    # setuptools reports this version when it cannot find the real one.
     if version == "0.0.0":
-        raise InputError("pyproject.toml gives no version here; state one, or pass --wheel_version")
+        raise InputError(
+            "pyproject.toml gives no version that can be read under Bazel; state one, or pass "
+            "--wheel_version"
+        )
     provider = {"version": version, "license": fields.get("License-Expression", "")}
     entry_points = {group: dict(points[group]) for group in points.sections()}
     library = {"core": core, "entry_points": entry_points, "licenses": licenses}

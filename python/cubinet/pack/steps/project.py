@@ -20,7 +20,7 @@ _1980 = "315532800"
 
 @contextlib.contextmanager
 def enter_copy(files: dict[str, str]) -> Iterator[None]:
-    """Changes to a copy of a project, in which setuptools may write."""
+    """Copies a project to where setuptools may write, and makes that the working directory."""
     with tempfile.TemporaryDirectory() as root:
         for path, file in files.items():
             Path(root, path).parent.mkdir(parents=True, exist_ok=True)
@@ -32,7 +32,7 @@ def enter_copy(files: dict[str, str]) -> Iterator[None]:
 @dataclass(frozen=True)
 class Arguments:
     files: dict[str, str]
-    """By their paths in the project."""
+    """The project's files, by their paths in the project."""
     output: str
 
 

@@ -32,7 +32,7 @@ class Kernel:
     images: dict[str, Any]
     """Its `made_from` and `arch_srcs`, as the manifest's header states them."""
     supports: str
-    """For people, where there is no artifact."""
+    """The gencodes that it supports, in words. They explain why it has no artifact here."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Arguments:
     project: Project
     platform: Platform
     wheel: str
-    """Its kind."""
+    """The kind of wheel, such as `jit_cache_sm90a`."""
     files: dict[str, str]
     """Plain files, by name."""
     kernels: list[Kernel]
@@ -113,7 +113,7 @@ def _entries(
             gencodes=artifact.gencodes,
             python=artifact.python,
             cuda=platform.version,
-            # A cubin runs whatever the host is.
+            # These two stay empty for a cubin, which depends on neither the CPU nor glibc.
             machine=recipe.binding and platform.machine,
             glibc=recipe.binding and platform.glibc,
             requires=kernel.requires,

@@ -10,7 +10,7 @@ from cubinet.pack import archive
 @dataclass(frozen=True)
 class Arguments:
     wheels: list[str]
-    """Their folders."""
+    """The folders that hold the wheels."""
     output: str
 
 
