@@ -79,7 +79,7 @@ def repeat(scratch, actions):
     with open(folder / "full", "wb") as log:
         for copy in range(copies):
             for file in (scratch / "bazel-bin").glob("kernels/**/*"):
-                if file.suffix in (".usage", ".resources", ".facts", ".whl"):
+                if file.suffix in (".record", ".recipe", ".whl"):
                     name = str(file.relative_to(scratch / "bazel-bin"))
                     link = output / name.replace("kernels", f"k{copy:06}")
                     link.parent.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from benchmarks.sidebyside.targets import Target
 from cubinet import bindings
 from cubinet.build import params
 from cubinet.build.words import split
+from cubinet.vendors.cuda.compile.job import CudaArguments
 from cubinet.vendors.cuda.graph import gencode_list
 
 # As cubinet links, so that all wheels are manylinux ones of one size.
@@ -55,7 +56,7 @@ def _kernel(
         header = folder / here / "cubinet/params.h"
         if variant and not header.exists():
             header.parent.mkdir(parents=True)
-            header.write_text(params.header(variant, {}))
+            header.write_text(params.header(variant, {}, CudaArguments.TYPES))
         system = [*kernel.system_includes, *toolchain.binding_includes(kernel.binding or "c")]
         defines = bindings.get(kernel.binding).defines if kernel.binding else ()
         shared = [f"-D{define}" for define in defines]

@@ -20,17 +20,13 @@ SOURCE = """
 
 
 def compiles(runner):
-    """The drivers of this runner's device compiles, by their arguments, which a fork shares."""
+    """The processes in each sandbox of this runner's steps."""
     found = {}
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            words = (folder / "cmdline").read_bytes().split(b"\0")
-            if (
-                b"python" in os.path.basename(words[0])
-                and any(re.fullmatch(rb".*steps\.(ptx|cubin)", word) for word in words)
-                and (folder / "cwd").readlink().is_relative_to(runner.scratch)
-            ):
-                found[b" ".join(words).decode()] = int(folder.name)
+            cwd = (folder / "cwd").readlink()
+            if cwd.is_relative_to(runner.scratch) and (cwd / "_cubinet/work").is_dir():
+                found.setdefault(cwd, []).append(folder)
     return found
 
 
@@ -76,12 +72,13 @@ def test_a_container_limit_means_fewer_jobs(warm, tmp_path):
 
 def test_a_killed_compiler_is_named_with_its_source_and_gencode(warm):
     def kill_cicc():
-        for arguments, driver in compiles(warm).items():
+        for process in (process for group in compiles(warm).values() for process in group):
             with suppress(OSError):
-                for child in Path(f"/proc/{driver}/task/{driver}/children").read_text().split():
-                    if Path(f"/proc/{child}/comm").read_text() == "cicc\n":
-                        os.kill(int(child), signal.SIGKILL)
-                        return re.search(r'"gencode":"compute_(\d+)"', arguments)[1]
+                if (process / "comm").read_text() == "cicc\n":
+                    command = (process / "cmdline").read_text()
+                    if found := re.search(r"\0compute_(\d+)\0", command):
+                        os.kill(int(process.name), signal.SIGKILL)
+                        return found[1]
         assert build.poll() is None, build.stdout.read()
 
     with start(warm, "") as build:
@@ -96,7 +93,8 @@ def test_a_killed_compiler_is_named_with_its_source_and_gencode(warm):
 def test_peak_memory_is_recorded_and_threads_are_ignored(warm):
     copts = 'copts = ["--threads", "8", "-t0"]'
     assert most_at_once(warm, copts, "--cuda_archs=8.0", "--output_groups=+records") == 1
-    peaks = [json.loads(p.read_text())["peak_bytes"] for p in warm.bin.glob("m/**/*.usage")]
+    records = [json.loads(path.read_text()) for path in warm.bin.glob("m/**/*.record")]
+    peaks = [record["usage"]["peak_bytes"] for record in records]
     assert len(peaks) == 2 and all(5 << 20 < peak < 1 << 30 for peak in peaks)
 
 

@@ -17,6 +17,7 @@ from cubinet.build import params
 from cubinet.core.recipe import Recipe
 from cubinet.provision import parts
 from cubinet.vendors.cuda import driver
+from cubinet.vendors.cuda.compile.job import CudaArguments
 from sass import plain_nvcc, sass
 from workspace import CHECKOUT, Workspace, run_python
 
@@ -133,8 +134,10 @@ def test_the_sass_is_nvccs(site, archs, tmp_path):
             continue
         seen.add(identity)
         recipe = site / f"cubinet_kernels/_cubinet/recipes/{record['kernel']}.json"
-        (unit,) = [unit for unit in Recipe.loads(recipe.read_text()).units if unit.is_cuda]
-        (tmp_path / "cubinet/params.h").write_text(params.header(record["params"], {}))
+        (unit,) = [unit for unit in Recipe.loads(recipe.read_text()).units if unit.has_device_code]
+        (tmp_path / "cubinet/params.h").write_text(
+            params.header(record["params"], {}, CudaArguments.TYPES)
+        )
         flags = ["-O3", "-std=c++17", *unit.copts, *(f"-I{f}" for f in [tmp_path, *unit.includes])]
         gencodes = ";".join(record["gencodes"])
         plain = plain_nvcc(unit.source, tmp_path / "plain.o", gencodes, flags, cwd=CHECKOUT)

@@ -173,5 +173,5 @@ def test_a_change_to_the_driver_or_a_toolchain_is_named(project, cubinet, tmp_pa
                 files[path] = "older"
     (tmp_path / "base.json").write_text(json.dumps(record))
     out = cubinet("why", "--base", tmp_path / "base.json").out
-    assert "cubinet its own build steps: compile/device.py changed" in out
+    assert "cubinet its own build steps: vendors/cuda/compile/device.py changed" in out
     assert "toolchain gcc-13: changed" in out

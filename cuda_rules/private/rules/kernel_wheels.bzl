@@ -111,7 +111,7 @@ def kernel_wheels(name, package, **kwargs):
       name: the target. A test or binary with `<name>.runtime` in its `data` loads the kernels
         from its runfiles.
       package: the Python package, and the wheels' name.
-      **kwargs: `version`, `kernels`, `srcs` and the rest; see docs/rules.md.
+      **kwargs: `version`, `kernels`, `srcs` and the rest; see docs/wheels.md.
     """
     _kernel_wheels(name = name, package = package, **kwargs)
     wheel_runtime(

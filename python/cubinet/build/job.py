@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from cubinet import bindings
 from cubinet.build import identity, params, reads, sandbox
@@ -21,6 +22,9 @@ _GENERATED = "_cubinet/include"
 
 @dataclass(frozen=True, kw_only=True)
 class JobArguments(Environment):
+    TYPES: ClassVar[dict[str, tuple[str, str]]] = {}
+    """The vendor's type for a parameter's value, such as `f16`, and the header that has it."""
+
     unit: Unit
     params: dict[str, Value] = field(default_factory=dict)
     arch_defines: list[str] = field(default_factory=list)
@@ -70,7 +74,8 @@ def enter(arguments: JobArguments, what: str, sources: Layout | None = None) -> 
         if sources:
             folder.lay_out(sources)
             if unit.parametric:
-                folder.write(f"{_GENERATED}/cubinet/params.h", params.header(values, unit.types))
+                header = params.header(values, unit.types, arguments.TYPES)
+                folder.write(f"{_GENERATED}/cubinet/params.h", header)
         yield Job(arguments, folder)
 
 

@@ -9,10 +9,6 @@ from cubinet.core.errors import InputError
 from cubinet.core.keys import Params, Value
 
 _TYPES = {
-    "f16": ("__half", "cuda_fp16.h"),
-    "bf16": ("__nv_bfloat16", "cuda_bf16.h"),
-    "e4m3": ("__nv_fp8_e4m3", "cuda_fp8.h"),
-    "e5m2": ("__nv_fp8_e5m2", "cuda_fp8.h"),
     "f32": ("float", ""),
     "f64": ("double", ""),
     **{f"i{bits}": (f"std::int{bits}_t", "cstdint") for bits in (8, 16, 32, 64)},
@@ -20,9 +16,9 @@ _TYPES = {
 }
 
 
-def header(params: Params, types: Mapping[str, str]) -> str:
-    """`types` gives further string values their C++ type."""
-    known = {**_TYPES, **{value: (name, "") for value, name in types.items()}}
+def header(params: Params, types: Mapping[str, str], vendors: Mapping[str, tuple[str, str]]) -> str:
+    """`types` gives further string values their C++ type, and `vendors` theirs with its header."""
+    known = {**_TYPES, **vendors, **{value: (name, "") for value, name in types.items()}}
     includes, declarations, macros = set(), [], []
     for name, value in sorted(params.items()):
         declaration, include = _declare(name, value, known)

@@ -8,6 +8,7 @@ import sys
 
 from cubinet.cli import options
 from cubinet.core.errors import InputError
+from cubinet.core.values import words as words_of
 from cubinet.jit.prebuild import prebuild, select
 from cubinet.loader.catalog import Catalog
 from cubinet.loader.host import Host
@@ -50,8 +51,8 @@ def _choices(words: list[str]) -> tuple[list[str], dict[str, list[str]]]:
     for word in re.sub(r"\s*([=,;])\s*", r"\1", " ".join(words)).split():
         name, equals, values = word.partition("=")
         if not equals:
-            kernels += re.findall(r"[^,;]+", word)
-        elif listed := re.findall(r"[^,;]+", values):
+            kernels += words_of(word)
+        elif listed := words_of(values):
             params.setdefault(name, []).extend(listed)
         else:
             raise InputError(f"{name} has no value; write {name}=VALUE, or leave it out for all")

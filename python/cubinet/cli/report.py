@@ -8,6 +8,7 @@ import re
 import sys
 from pathlib import Path
 
+from cubinet.core import values
 from cubinet.core.errors import InputError
 from cubinet.report import comparison, document, figures, history, page, selection, text
 
@@ -85,7 +86,7 @@ def _rows(value: str) -> int:
 
 
 def _checks(value: str) -> set[str]:
-    names = set(re.findall(r"[^\s,;]+", value.lower()))
+    names = set(values.words(value.lower()))
     if names != {"none"} and not (names and names <= set(comparison.CHECKS)):
         raise argparse.ArgumentTypeError(f"{value!r} is not `spills`, `growth`, both, or `none`")
     return names - {"none"}

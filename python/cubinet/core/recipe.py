@@ -25,7 +25,7 @@ class Unit:
     """The target that compiles it, as `package:name`."""
     source: str
     supports: list[str]
-    """The owner's `archs`. Every list of architectures here is a range, which its vendor reads."""
+    """What it can be compiled for. Every list of architectures here is a vendor's range."""
     language: str = ""
     """As `-x` names it: `cu`, `c++`, `c`, `assembler` or `assembler-with-cpp`."""
     binding: str = ""

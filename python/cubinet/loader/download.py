@@ -35,7 +35,9 @@ class _Progress(tqdm):  # type: ignore[type-arg]
     """
 
     monitor_interval = 0
-    _lock = threading.RLock()
+
+
+_Progress.set_lock(threading.RLock())
 
 
 class _Fault(Exception):

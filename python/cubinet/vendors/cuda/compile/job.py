@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from cubinet.build import tools
 from cubinet.build.job import Job, JobArguments
@@ -24,6 +25,13 @@ _HOST_DEFAULTS = [
 
 @dataclass(frozen=True, kw_only=True)
 class CudaArguments(JobArguments):
+    TYPES: ClassVar[dict[str, tuple[str, str]]] = {
+        "f16": ("__half", "cuda_fp16.h"),
+        "bf16": ("__nv_bfloat16", "cuda_bf16.h"),
+        "e4m3": ("__nv_fp8_e4m3", "cuda_fp8.h"),
+        "e5m2": ("__nv_fp8_e5m2", "cuda_fp8.h"),
+    }
+
     arch_list: list[int] = field(default_factory=list)
     """The compute capabilities for `__CUDA_ARCH_LIST__`."""
 
