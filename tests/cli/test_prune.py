@@ -167,6 +167,16 @@ def test_all_of_cubinets_files_go_and_no_others(cli, root, store):
     assert files(root) == set(FOREIGN)
 
 
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_only_a_server_of_this_store_keeps_bazels_downloads(cli, root, tmp_path, is_ours):
+    base = (root if is_ours else tmp_path / "another store") / BASE
+    fill(base, ["lock", "java.log.host"])
+    fill(root, TOOLCHAINS)
+    with open(base / "java.log.host"):
+        assert cli("prune", "--toolchains")[0] == 0
+    assert (root / "bazel/cache").exists() == is_ours
+
+
 def test_no_link_is_followed(cli, root, tmp_path):
     shared = [*TOOLCHAINS, *REBUILDABLE, *LEFTOVERS]
     fill(tmp_path / "shared", shared)

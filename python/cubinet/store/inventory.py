@@ -59,10 +59,8 @@ _REPODATA = r"(?:json|info\.json|lock|shards-cache-v1)"
 ENTRIES = Kind("entries", "store-v1/entries/[^.].*", "../leases")
 BUILDS = Kind("recorded builds", f"builds/{_hex(16)}")
 OUTPUT_BASES = Kind("Bazel output bases", f"bazel/{_hex(32)}", None, marker="lock")
-TOOLCHAINS = [
-    Kind("parts", f"parts/[^.].*-{_hex(16)}"),
-    Kind("Bazel's downloads", "bazel/cache", None, marker="repos/v1"),
-]
+DOWNLOADS = Kind("Bazel's downloads", "bazel/cache", None, marker="repos/v1")
+TOOLCHAINS = [Kind("parts", f"parts/[^.].*-{_hex(16)}"), DOWNLOADS]
 """What a build cannot do without, and only a network can bring back."""
 KINDS = [
     ENTRIES,

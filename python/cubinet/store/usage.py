@@ -47,6 +47,9 @@ class Usage:
         self._open = {str(path) for file in files for path in (file, *file.parents)}
         # By name, which holds a digest, since a container may mount the store at another path.
         self._linked: dict[str, float] = {}
+        # Bazel's downloads have the same name in every store, so they go by their path.
+        self._downloads = Path(os.path.realpath(root), inventory.DOWNLOADS.pattern)
+        self._downloads_used = 0.0
         bases = {
             *map(Path, inventory.find(root, inventory.OUTPUT_BASES)),
             *(root / "parts" / _OUTPUT_BASES).glob("*"),
@@ -58,7 +61,11 @@ class Usage:
 
     def last_use(self, path: str) -> float:
         """The time of an item's last use by them: 0 for never, and infinity for right now."""
-        return math.inf if path in self._open else self._linked.get(os.path.basename(path), 0)
+        if path in self._open:
+            return math.inf
+        if Path(path) == self._downloads:
+            return self._downloads_used
+        return self._linked.get(os.path.basename(path), 0)
 
     def _add(self, base: Path) -> None:
         used = (base / "lock").stat().st_mtime
@@ -68,10 +75,11 @@ class Usage:
             used = math.inf
         repositories = list(base.glob("external/*"))
         links = [base / "install", *repositories, *(folder / "files" for folder in repositories)]
-        names = {name for link in filter(os.path.islink, links) for name in link.readlink().parts}
-        # Bazel keeps its downloads in `cache`, beside the output bases.
-        for name in (*names, base.name, "cache"):
+        targets = [link.readlink() for link in filter(os.path.islink, links)]
+        for name in {base.name, *(name for target in targets for name in target.parts)}:
             self._linked[name] = max(used, self._linked.get(name, 0))
+        if any(path.is_relative_to(self._downloads.parent) for path in (base, *targets)):
+            self._downloads_used = max(used, self._downloads_used)
 
 
 def _open_files() -> Iterator[str]:
