@@ -40,7 +40,7 @@ class Clone:
         self.env = os.environ | unset | {"HOME": str(folder)}
 
     def run(self, cwd, *command):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
         done = subprocess.run(command, cwd=cwd, env=self.env, **pipes)
         assert done.returncode == 0, done.stdout
         return done.stdout
@@ -58,7 +58,7 @@ class Clone:
                 shutil.rmtree(home.alias(path).parent)
 
 
-def test_the_rules_load_in_a_checkout_and_in_a_project(tmp_path):
+def test_the_rules_load_and_build_in_such_a_folder(tmp_path):
     launcher.command()
     clone = Clone(tmp_path / PUNCTUATED)
     clone.parts.symlink_to(settings.cache_dir() / "parts")
@@ -66,6 +66,7 @@ def test_the_rules_load_in_a_checkout_and_in_a_project(tmp_path):
         for folder in (clone.root, clone.project):
             output = clone.bazel(folder, "query", "//lib:k + @@platforms//cpu:x86_64")
             assert "//lib:k\n" in output and "contains a space" not in output
+        clone.bazel(clone.project, "build", "//lib:k", "--cuda_archs=8.0")
     finally:
         clone.close()
 

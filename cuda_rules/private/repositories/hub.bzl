@@ -1,7 +1,7 @@
 """The targets of the repository that registers the toolchains."""
 
 load("@cubinet_toolchains//:constants.bzl", "BINDINGS")
-load("@cubinet_toolchains//:data.bzl", "COMPILERS", "INTERPRETER", "PYTHON_VERSIONS", "TOOLKITS")
+load("@cubinet_toolchains//:data.bzl", "CAN_START_WORKERS", "COMPILERS", "INTERPRETER", "PYTHON_VERSIONS", "TOOLKITS")
 load("//cuda_rules/private/rules:flags.bzl", "flag_has")
 load("//cuda_rules/private/rules:toolchain.bzl", "parts", "python_toolchain")
 
@@ -48,7 +48,7 @@ def declare_toolchains(vendor, rule, version_flag):
 # buildifier: disable=unnamed-macro
 def declare_shared():
     """Declares Python's toolchain, the choice of a host compiler, and the bindings' headers."""
-    python_toolchain(name = "python", interpreter = INTERPRETER, packaging = "@packaging//:files", root = "@python//:files")
+    python_toolchain(name = "python", interpreter = INTERPRETER, packaging = "@packaging//:files", root = "@python//:files", workers = CAN_START_WORKERS)
     native.toolchain(
         name = "python_toolchain",
         exec_compatible_with = _LINUX_X86_64,

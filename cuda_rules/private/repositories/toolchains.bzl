@@ -19,6 +19,9 @@ declare_shared()
 
 def _hub_impl(ctx):
     values = json.decode(ctx.attr.values)
+
+    # Bazel 9.0 cannot start a worker if the path of the output base has a letter beyond ASCII.
+    values["CAN_START_WORKERS"] = max(str(ctx.path(".")).elems()) <= "~"
     ctx.file("data.bzl", "".join(["%s = %r\n" % item for item in values.items()]))
     loads = ['load("@cubinet//python:cubinet/vendors/%s/rules.bzl", %s = "toolchains")' % (v, v) for v in values["TOOLKITS"]]
     ctx.file("BUILD.bazel", _HUB % ("\n".join(loads), "".join([v + "()\n" for v in values["TOOLKITS"]])))

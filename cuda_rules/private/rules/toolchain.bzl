@@ -113,7 +113,7 @@ def _program(ctx, name, files, libraries):
         files = [root, bundle] + libraries,
         interpreter = interpreter,
         # The steps that pack wheels are few, and setuptools changes the process that it runs in.
-        serves = not libraries,
+        serves = ctx.attr.workers and not libraries,
     )
 
 def _python_toolchain_impl(ctx):
@@ -129,6 +129,7 @@ python_toolchain = rule(
         "interpreter": attr.string(doc = "Its path below `root`."),
         "packaging": attr.label(doc = "The libraries that pack wheels.", allow_single_file = True),
         "root": attr.label(doc = "The interpreter's folder.", allow_single_file = True),
+        "workers": attr.bool(doc = "Whether the compile steps may run in persistent workers."),
         "_bundler": attr.label(default = "//python:cubinet/build/steps/bundle.py", allow_single_file = True),
         "_compile": attr.label(default = "//python:compile_steps"),
         "_pack": attr.label(default = "//python:pack_steps"),
