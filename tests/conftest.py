@@ -4,6 +4,18 @@ import pytest
 
 from workspace import Workspace
 
+# The tests of these folders share servers and builds, by fixtures of the package's scope.
+TOGETHER = ("backend", "bazel", "matrix", "pack")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps the tests that share fixtures in one of xdist's processes, and in their order."""
+    for item in items:
+        folder = item.path.parent.name
+        group = folder if folder in TOGETHER else f"{folder}/{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
 
 @pytest.fixture(scope="session")
 def workspace(tmp_path_factory):

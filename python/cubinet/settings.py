@@ -96,7 +96,7 @@ def bazel_real() -> str | None:
 
 def device_archs() -> list[str]:
     """The devices that stand in for the visible GPUs, as typed, with the current one first."""
-    if not (text := _text("CUBINET_DEVICE_ARCH").strip("\"'")):
+    if not (text := _unquoted("CUBINET_DEVICE_ARCH")):
         return []
     from cubinet.core import values
 
@@ -154,7 +154,7 @@ def jit_disabled() -> bool:
 
 def jit_toolkit() -> str | None:
     """`locked`, or the version of a locked toolkit. None stands for the installed tools."""
-    text = _text("CUBINET_JIT_TOOLKIT").strip("\"'").lower()
+    text = _unquoted("CUBINET_JIT_TOOLKIT").lower()
     return None if text in ("", "installed") else text
 
 

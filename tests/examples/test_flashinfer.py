@@ -40,6 +40,7 @@ def reference(sources, archs, scratch):
     return images, functions
 
 
+@pytest.mark.full
 def test_one_module(example, tmp_path):
     example.build("//:cascade", archs="9.0a")
     images, functions = reference(CORPUS["MODULES"]["cascade"], "9.0a", tmp_path)

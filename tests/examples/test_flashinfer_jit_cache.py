@@ -21,6 +21,8 @@ SAMPLE = [
     "gen_mm_bf16_cublaslt_module()",
     "gen_cudnn_fmha_module()",
 ]
+# The list for 9.0a is ten times as long as that for 8.0, which the quick tests keep to.
+BOTH = "--repo_env=FLASHINFER_CUDA_ARCH_LIST=8.0 9.0a"
 ATTENTION = "list(gen_fa2(torch.float16, torch.float16, 64, 64, False, False))"
 
 # By architecture: the modules whose machine code is compared, and the others.
@@ -71,7 +73,7 @@ def example(tmp_path_factory):
     for path in [root / "MODULE.bazel", root / ".bazelrc"]:
         path.write_text(path.read_text().replace("../..", "../cubinet"))
     workspace = Workspace(scratch, root=root)
-    workspace.flags.append("--repo_env=FLASHINFER_CUDA_ARCH_LIST=8.0 9.0a")
+    workspace.flags.append("--repo_env=FLASHINFER_CUDA_ARCH_LIST=8.0")
     yield workspace
     workspace.close()
 
@@ -128,8 +130,45 @@ def entry_points(path):
     return names
 
 
+def test_flashinfer_loads_the_sample(example, flashinfer, tmp_path):
+    build = example.build("//jit_cache:sample", archs="8.0")
+    assert build.counts["CudaWheel"] == 2
+    site = install(example, "jit_cache", "sample", tmp_path)
+    # A part that an earlier build left behind, and that no installed wheel requires.
+    (first,) = site.glob("flashinfer_jit_cache_sm80-*.dist-info")
+    shutil.copytree(first, str(first).replace("_sm80", "_sm80_part1"))
+    stale = site / "flashinfer_jit_cache_sm80_part1/jit_cache/norm/norm.so"
+    stale.parent.mkdir(parents=True)
+    shutil.copy(next(site.rglob("silu_and_mul.so")), stale)
+
+    calls = [*SAMPLE, "gen_norm_module()"]
+    paths = flashinfer("load", "8.0", calls, site, FLASHINFER_DISABLE_JIT="1")
+    assert paths.pop("norm") is None
+    assert paths == {
+        name: f"{site}/flashinfer_jit_cache_sm80/jit_cache/{name}/{name}.so"
+        for name in ("silu_and_mul", "mm_bf16_cublaslt", "fmha_cudnn_gen")
+    }
+    assert "FlashInferSetCurrentCubin" in entry_points(paths["fmha_cudnn_gen"])
+    (own,) = flashinfer("ninja", "8.0", SAMPLE[:1]).values()
+    assert entry_points(paths["silu_and_mul"]) == entry_points(own)
+    assert sass(paths["silu_and_mul"]) == sass(own) != {}
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["//jit_cache:sample", "--cuda_archs=8.6"], "no module of `kernels` supports sm86"),
+        (["@flashinfer_aot//:headers", "--cuda_version=12.9"], "these targets are for CUDA 13.0"),
+    ],
+)
+def test_what_was_not_generated_is_refused(example, flags, words):
+    build = example.build("--nobuild", *flags, archs=None, fails=True)
+    assert words in build.output
+
+
+@pytest.mark.full
 def test_the_default_list_passes_analysis(example):
-    example.build("--nobuild", "//jit_cache:wheels", archs="8.0;9.0a")
+    example.build("--nobuild", "//jit_cache:wheels", BOTH, archs="8.0;9.0a")
     summary = json.loads((generated(example) / "modules.json").read_text())
     assert len(summary["modules"]) == 2377
     assert summary["modules"]["norm"] == ["8.0", "9.0a"]
@@ -140,30 +179,6 @@ def test_the_default_list_passes_analysis(example):
         ),
         "gen_dcp_lse_reduce_module()": {"9.0a": "its spec needs a CUDA build of torch"},
     }
-
-
-def test_flashinfer_loads_the_sample(example, flashinfer, tmp_path):
-    build = example.build("//jit_cache:sample", archs="9.0a")
-    assert build.counts["CudaWheel"] == 2
-    site = install(example, "jit_cache", "sample", tmp_path)
-    # A part that an earlier build left behind, and that no installed wheel requires.
-    (first,) = site.glob("flashinfer_jit_cache_sm90a-*.dist-info")
-    shutil.copytree(first, str(first).replace("_sm90a", "_sm90a_part1"))
-    stale = site / "flashinfer_jit_cache_sm90a_part1/jit_cache/norm/norm.so"
-    stale.parent.mkdir(parents=True)
-    shutil.copy(next(site.rglob("silu_and_mul.so")), stale)
-
-    calls = [*SAMPLE, "gen_norm_module()"]
-    paths = flashinfer("load", "9.0a", calls, site, FLASHINFER_DISABLE_JIT="1")
-    assert paths.pop("norm") is None
-    assert paths == {
-        name: f"{site}/flashinfer_jit_cache_sm90a/jit_cache/{name}/{name}.so"
-        for name in ("silu_and_mul", "mm_bf16_cublaslt", "fmha_cudnn_gen")
-    }
-    assert "FlashInferSetCurrentCubin" in entry_points(paths["fmha_cudnn_gen"])
-    (own,) = flashinfer("ninja", "9.0a", SAMPLE[:1]).values()
-    assert entry_points(paths["silu_and_mul"]) == entry_points(own)
-    assert sass(paths["silu_and_mul"]) == sass(own) != {}
 
 
 @pytest.fixture(scope="module")
@@ -178,7 +193,7 @@ def providers(example, flashinfer):
             'load("//jit_cache:defs.bzl", "flashinfer_wheels")\n'
             f'flashinfer_wheels(name = "wheels", modules = {names}, size_limit_mb = 5)\n'
         )
-        example.build(f"//{package}:wheels", archs=arch)
+        example.build(f"//{package}:wheels", BOTH, archs=arch)
     install(example, "sm80", "wheels", site, "flashinfer-jit-cache-sm80")
     return install(example, "sm90a", "wheels", site)
 
@@ -216,23 +231,13 @@ def test_modules_equal_flashinfers_own(loaded, flashinfer, arch, compare_sass):
             assert sass(loaded[arch][name]) == sass(own) != {}, name
 
 
-@pytest.mark.parametrize(
-    ("flags", "words"),
-    [
-        (["//jit_cache:sample", "--cuda_archs=8.6"], "no module of `kernels` supports sm86"),
-        (["@flashinfer_aot//:headers", "--cuda_version=12.9"], "these targets are for CUDA 13.0"),
-    ],
-)
-def test_what_was_not_generated_is_refused(example, flags, words):
-    build = example.build("--nobuild", *flags, archs=None, fails=True)
-    assert words in build.output
-
-
+@pytest.mark.full
 def test_the_generator_reruns_when_its_inputs_change(example):
     def generates():
-        flags = ["--nobuild", "--repo_env=FLASHINFER_CUDA_ARCH_LIST=8.0", "//jit_cache:sample"]
-        return "FlashInfer for 8.0: 233 targets" in example.build(*flags).output
+        build = example.build("--nobuild", "//jit_cache:sample")
+        return "FlashInfer for 8.0: 233 targets" in build.output
 
+    example.build("--nobuild", "//jit_cache:sample", BOTH)
     assert generates()
     assert not generates()
     for name in ["generator/targets.py", "flashinfer.json"]:

@@ -124,11 +124,12 @@ def test_manylinux(wheels):
                 assert str(path).encode() not in wheel.read(name)
 
 
+@pytest.mark.full
 def test_the_sass_is_nvccs(site, archs, tmp_path):
     (tmp_path / "cubinet").mkdir()
     seen = set()
     for path, record in artifacts(site):
-        # The default run takes one variant of each kernel.
+        # For the single gencode, one variant of each kernel will do.
         identity = record["kernel"] if archs else record["key"]
         if identity in seen:
             continue

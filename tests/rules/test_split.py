@@ -28,7 +28,7 @@ def build(workspace, package, name, archs, cuda):
     ("name", "archs", "cuda"),
     [
         ("features.cu", "8.0;9.0a;12.0f+PTX", "13.0"),
-        ("device_wide.cu", "8.0;9.0a", "13.0"),
+        pytest.param("device_wide.cu", "8.0;9.0a", "13.0", marks=full),
         pytest.param("features.cu", ALL, "13.0", marks=full),
         pytest.param("features.cu", "7.5;9.0a+PTX", "12.6", marks=full),
         pytest.param("features.cu", "8.0;10.0;10.0a", "12.8", marks=full),

@@ -1,9 +1,10 @@
 """Runs one of cubinet's Python steps under `bazel run`."""
 
+load("@cubinet_toolchains//:graph.paths.bzl", "sandbox_path")
 load(":step.bzl", "step_program")
 
 def _in_runfiles(path):
-    path = path.split("/", 3)[3] if path.startswith("bazel-out/") else path
+    path = sandbox_path(path)
     return "../" + path.removeprefix("external/") if path.startswith("external/") else path
 
 def step_script(ctx, step, fields, files):

@@ -41,12 +41,8 @@ class Target(NamedTuple):
         with _scratch() as scratch:
             self._bazel(
                 scratch,
-                *(
-                    "build",
-                    *self.flags,
-                    f"--output_groups={','.join(wheel_names.WHOLE)}",
-                    self.label,
-                ),
+                *("build", *self.flags, self.label),
+                f"--output_groups={','.join(wheel_names.WHOLE)}",
                 *(f"--symlink_prefix={scratch}/", "--experimental_convenience_symlinks=normal"),
                 "--remote_download_outputs=toplevel",
             )

@@ -54,3 +54,9 @@ def get(name: str, aten: bool = False) -> Binding:
     from cubinet.bindings.aten import extended
 
     return extended(binding)
+
+
+def packages() -> dict[str, str]:
+    """The package to import for each distribution that some binding needs at run time."""
+    headers = (own for name in NAMES for own in get(name).headers)
+    return {distribution: own.packages[0] for own in headers for distribution in own.requires}

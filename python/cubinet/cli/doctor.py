@@ -9,7 +9,7 @@ from itertools import chain, islice
 from os.path import basename
 from typing import Any
 
-from cubinet import budget, settings
+from cubinet import bindings, budget, settings
 from cubinet.cli import listing, options
 from cubinet.core import keys
 from cubinet.core.errors import FormatError, NoCompilerError, StoreError
@@ -52,8 +52,7 @@ def run(args: argparse.Namespace) -> int:
         "python": host.python,
         "glibc": host.glibc,
         "machine": host.machine,
-        "torch": host.version_of("torch"),
-        "tvm_ffi": host.version_of("apache-tvm-ffi"),
+        **{package: host.version_of(name) for name, package in bindings.packages().items()},
         "store": _store(),
         "offline": settings.offline(),
         "libraries": [_library(name, host, toolkit, args.all) for name in options.packages(args)],
@@ -212,8 +211,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         "JIT": f"{jit['cpus']} CPUs, {jit['memory_bytes'] / 2**30:.1f} GiB"
         + ("" if jit["enabled"] else ", disabled by CUBINET_DISABLE_JIT"),
         "system": "{machine}, glibc {glibc}, Python {python}".format(**report),
-        "torch": report["torch"],
-        "tvm-ffi": report["tvm_ffi"],
+        **{package.replace("_", "-"): report[package] for package in bindings.packages().values()},
         "store": f"{store['folder']}: {usage}" + (", offline" if report["offline"] else ""),
     }
     yield from (f"{name:8} {value or 'none'}" for name, value in facts.items())

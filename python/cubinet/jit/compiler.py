@@ -34,9 +34,8 @@ class Compiler:
     @classmethod
     def ready(cls, tools: Tools) -> Compiler:
         """Installs the locked parts, or asks the installed tools what they are."""
-        if tools.toolkit.lock and entries.forbids_programs(
-            parts := f"{settings.cache_dir()}/parts"
-        ):
+        parts = f"{settings.cache_dir()}/parts"
+        if tools.toolkit.lock and entries.forbids_programs(parts):
             problem = entries.NOEXEC.format(parts)
             raise NoCompilerError(f"The locked toolchain cannot run, since {problem}")
         folders = {part.name: install(part) for part in tools.parts}

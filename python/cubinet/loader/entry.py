@@ -14,9 +14,6 @@ from cubinet.loader import fit
 from cubinet.loader.host import Host
 from cubinet.loader.search import Found
 
-# If a module requires one of these distributions, its package is imported before the module loads.
-_IMPORTS = {"torch": "torch", "apache-tvm-ffi": "tvm_ffi"}
-
 # These tables are global, since the dynamic linker keeps one state for the whole process.
 _modules: dict[str, tuple[Found, Any]] = {}
 _digests: dict[str, str] = {}
@@ -43,8 +40,10 @@ def enter(found: Found, host: Host) -> Any:
     if artifact.binding not in bindings.NAMES:
         raise EntryError(f"has the unknown binding {artifact.binding!r}; upgrade cubinet")
     try:
-        for distribution in sorted(artifact.requires.keys() & _IMPORTS):
-            __import__(_IMPORTS[distribution])
+        # These imports load the libraries whose symbols the module needs.
+        for distribution in sorted(artifact.requires):
+            if package := bindings.packages().get(distribution):
+                __import__(package)
         with _lock:
             if identity not in _modules:
                 # dlopen knows a file by its path, and would return the old code.

@@ -144,12 +144,8 @@ def _functions(rows: list[Row]) -> Table:
 def _parts(wheels: list[Row]) -> Table:
     columns = [
         *(Column("Size", "bytes"), Column("Share", "percent", True)),
-        *(
-            Column("Unpacked", "bytes"),
-            Column("Files", "count"),
-            Column("Category"),
-            Column("Wheel"),
-        ),
+        *(Column("Unpacked", "bytes"), Column("Files", "count")),
+        *(Column("Category"), Column("Wheel")),
     ]
     cells = [
         [

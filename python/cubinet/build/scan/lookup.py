@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 
@@ -28,6 +29,7 @@ class Declared:
         self._roots = {name: _real_root(name, path) for name, path in samples.items()}
         self._link = cache(self._link_target)
         self.real_file = cache(lambda path: os.path.realpath(self.files[path]))
+        self.matching = cache(self._matching)
         place = cache(self._without_links)
         self.files: dict[str, str] = {}
         """The file behind each path that leads through no link to a folder."""
@@ -41,12 +43,21 @@ class Declared:
         self._folders = {f for at in folders for f in (at, *_above(at))} | self._above_mounts
 
     @cached_property
-    def parts(self) -> dict[str, set[str]]:
+    def names(self) -> dict[str, set[str]]:
         """The names of all files and folders, by their spelling without blanks."""
-        parts: dict[str, set[str]] = {}
-        for part in set("/".join([*self.paths, *self.files]).split("/")):
-            parts.setdefault(part.replace(" ", ""), set()).add(part)
-        return parts
+        names: dict[str, set[str]] = {}
+        for name in set("/".join([*self.paths, *self.files]).split("/")):
+            names.setdefault(name.replace(" ", ""), set()).add(name)
+        return names
+
+    @cached_property
+    def _joined_names(self) -> str:
+        return f"/{'/'.join(self.names)}/"
+
+    def _matching(self, pattern: str) -> set[str]:
+        """The names whose spelling without blanks matches a regular expression."""
+        found = re.findall(f"/({pattern})(?=/)", self._joined_names)
+        return {name for spelling in found for name in self.names[spelling]}
 
     def find(self, path: str, layout: Layout) -> str | None:
         """The key of `files` that a path leads to. Adds what the way there needs to `layout`."""

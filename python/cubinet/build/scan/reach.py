@@ -119,18 +119,16 @@ class Reach:
 
     def _spellings(self, name: str) -> Iterator[str]:
         """The paths that a name from macros may stand for."""
-        parts = self._declared.parts
+        declared = self._declared
         file_name = name.rpartition("/")[2].replace(" ", "")
-        if not (file_name in parts or macros.NUMBER in name or ".." in name):
+        if not (file_name in declared.names or macros.NUMBER in name or ".." in name):
             return iter(())
-        choices = []
-        for part in name.split("/"):
-            if macros.NUMBER in part:
-                pattern = re.compile(re.escape(part).replace(macros.NUMBER, r"\d\w*"))
-                squeezed = filter(pattern.fullmatch, parts)
-                choices.append({real for found in squeezed for real in parts[found]})
-            else:
-                choices.append({part, *parts.get(part, ())})
+        choices = [
+            declared.matching(re.escape(piece).replace(macros.NUMBER, r"\d\w*"))
+            if macros.NUMBER in piece
+            else {piece, *declared.names.get(piece, ())}
+            for piece in name.split("/")
+        ]
         return map("/".join, product(*choices))
 
     def _want(self, names: Iterable[str], beside: Iterable[str] = ()) -> None:

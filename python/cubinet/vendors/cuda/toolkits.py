@@ -14,18 +14,8 @@ from cubinet.graph.values import Toolkit
 from cubinet.vendors.cuda import runtime, serving
 from cubinet.vendors.cuda.graph import gencode_list, gencodes
 
-PROGRAMS = [
-    f"bin/{name}"
-    for name in (
-        "nvcc",
-        "nvcc.profile",
-        "cudafe++",
-        "ptxas",
-        "fatbinary",
-        "nvlink",
-        "crt/link.stub",
-    )
-]
+_IN_BIN = ("nvcc", "nvcc.profile", "cudafe++", "ptxas", "fatbinary", "nvlink", "crt/link.stub")
+PROGRAMS = [f"bin/{name}" for name in _IN_BIN]
 
 
 def _for_each_cpu(*paths: str) -> list[str]:
@@ -81,11 +71,9 @@ def version(root: str) -> str:
 
 def archs(version: str, root: str) -> list[str]:
     """What a toolkit compiles for. One that is newer than the table is asked."""
-    return (
-        asked_archs(root)
-        if gencodes.is_newer_than_table(version)
-        else gencodes.toolkit_archs(version)
-    )
+    if gencodes.is_newer_than_table(version):
+        return asked_archs(root)
+    return gencodes.toolkit_archs(version)
 
 
 @cache

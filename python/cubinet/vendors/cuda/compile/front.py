@@ -15,9 +15,8 @@ _SKIPPED = re.compile(rb"\n#if 0\n(?:(?!#(?:if|el|endif))[^\n]*\n)*#endif(?=\n)"
 
 def translate(work: Job, plan: nvcc.Plan) -> str:
     """Writes the file `translation(plan)`, and returns the warnings."""
-    return job.read_source(work, plan["host-preprocess"]) + job.run_front_end(
-        work, plan["cudafe++"]
-    )
+    log = job.read_source(work, plan["host-preprocess"])
+    return log + job.run_front_end(work, plan["cudafe++"])
 
 
 def translation(plan: nvcc.Plan) -> str:

@@ -28,10 +28,8 @@ def run(arguments: Arguments) -> dict[str, Any] | None:
     if arguments.unit.is_host:
         return None
     with enter(arguments, arguments.gencode) as work:
-        plan, sandbox = (
-            job.device_plan(work, arguments.gencode, arguments.source_gencode),
-            work.sandbox,
-        )
+        plan = job.device_plan(work, arguments.gencode, arguments.source_gencode)
+        sandbox = work.sandbox
         sandbox.link(option(plan["cicc"], "-o"), arguments.ptx)
         output = sandbox.run([*plan["ptxas"], "-v"])
         cubin = option(plan["ptxas"], "-o")

@@ -32,9 +32,8 @@ def run(arguments: Arguments) -> None:
         for word in job.plan(work, arguments.made_from)["fatbinary"]:
             if match := _IMAGE.fullmatch(word):
                 name = (gencodes.cubin if match[2] == "elf" else gencodes.ptx)(match[3])
-                images[name] = match[1] + work.sandbox.link(
-                    f"{WORK}/{name}", arguments.images[name]
-                )
+                file = work.sandbox.link(f"{WORK}/{name}", arguments.images[name])
+                images[name] = match[1] + file
             elif not word.startswith(("--create", "--embedded-fatbin")):
                 command.append(word)
         ordered = [images[name] for name in sorted(images, key=gencodes.order)]
