@@ -8,6 +8,7 @@ from bazel.servers import free_ports
 
 DROPPED = r"warning: dropped \d+ damaged file"
 FULL = pytest.mark.full
+LOSSES = [pytest.param("evicted", marks=FULL), "wrong bytes"]
 SOME = ["http", pytest.param("grpc", marks=FULL), pytest.param("s3", marks=FULL)]
 
 
@@ -31,7 +32,7 @@ def test_down(cache, runner, survives):
     assert survives(warning="building without it").local
 
 
-@pytest.mark.parametrize("cache", SOME, indirect=True)
+@FULL
 def test_too_slow(cache, runner, survives):
     cache.proxy.delay = 30
     runner.env |= {**cache.writer, "CUBINET_REMOTE_TIMEOUT": "1"}
@@ -53,7 +54,7 @@ def test_falls_silent_during_the_build(cache, runner, survives):
     assert survives(warning="stopped answering").local
 
 
-@pytest.mark.parametrize("cache", SOME, indirect=True)
+@FULL
 def test_goes_away_during_the_build(cache, runner, survives):
     cache.proxy.fail_soon("gone")
     runner.env |= cache.writer
@@ -70,7 +71,7 @@ def test_refuses_writes(cache, runner, survives):
 
 
 @pytest.mark.parametrize("cache", SOME, indirect=True)
-@pytest.mark.parametrize("fault", ["evicted", "wrong bytes"])
+@pytest.mark.parametrize("fault", LOSSES)
 def test_loses_blobs_that_the_build_counts_on(cache, fault, runner, survives):
     runner.env |= {**cache.writer, "CUBINET_REMOTE_READ_ONLY": "1"}
     build = runner.build_wheels("--remote_download_minimal", target="//lib:k")
@@ -86,7 +87,7 @@ def test_loses_blobs_that_the_build_counts_on(cache, fault, runner, survives):
             cache.put(path, data)
 
 
-@pytest.mark.parametrize("fault", ["evicted", "wrong bytes"])
+@pytest.mark.parametrize("fault", LOSSES)
 def test_a_damaged_disk_cache(fault, warm, survives):
     for path in warm.disk.glob("cas/*/*"):
         if (data := path.read_bytes())[:4] in (b"\x7fELF", b"PK\3\4"):

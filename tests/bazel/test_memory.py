@@ -50,6 +50,7 @@ def test_max_jobs_sets_the_number_of_compiles(warm):
     assert most_at_once(warm, "memory_mb = 100") == 3
 
 
+@pytest.mark.full
 def test_max_jobs_holds_when_more_jobs_wait_for_a_cache(warm):
     warm.env["MAX_JOBS"] = "1"
     assert most_at_once(warm, "memory_mb = 100", "--jobs=32") == 1

@@ -36,6 +36,11 @@ def test_a_writer_with_an_empty_output_base_executes_nothing(cache, elsewhere, e
     assert elsewhere.leaks() == []
 
 
+@pytest.mark.parametrize(
+    "cache",
+    ["s3", *(pytest.param(k, marks=pytest.mark.full) for k in ("http", "grpc"))],
+    indirect=True,
+)
 def test_a_fork_that_misses_tries_no_write(cache, runner):
     before = cache.contents()
     runner.write({"lib/k.h": "#define SCALE 2 // the same PTX\n"})

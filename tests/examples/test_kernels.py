@@ -86,6 +86,7 @@ def test_the_extra_suits_the_cuda_bindings_of_torch(site, pin, tmp_path):
     subprocess.run([sys.executable, "-S", "-c", imports[0]], cwd=tmp_path, check=True)
 
 
+@pytest.mark.full
 def test_100_000_decode_calls_without_a_gpu(site):
     """The real operator, loader and plan cache, on CPU tensors. Only the launch does nothing."""
     code = """

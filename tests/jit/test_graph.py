@@ -80,6 +80,7 @@ def built(workspace):
     return workspace
 
 
+@pytest.mark.full
 def test_the_key_and_the_machine_code_equal_bazels(built, wheels, python, results, monkeypatch):
     site = built.install(PACKAGE, wheels.root.with_name("bazel"))
     monkeypatch.syspath_prepend(site)

@@ -3,6 +3,7 @@
 import ctypes
 import zipfile
 
+import pytest
 from packaging.metadata import Metadata
 
 from sass import sass
@@ -41,6 +42,7 @@ def test_paths_and_requirements(workspace, package, pip_install):
     }
 
 
+@pytest.mark.full
 def test_one_name_from_a_target_for_each_architecture(workspace, package, tmp_path):
     rules = """
         cuda_module(name = "exact", installed_name = "k", srcs = ["k.cu"], binding = "c",

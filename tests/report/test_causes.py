@@ -97,6 +97,7 @@ def test_flags_gencodes_and_variants_are_named(project):
     assert project.why(archs="9.0")["variant n-2 of //p:b is new"]["CudaPtx"] == 1
 
 
+@pytest.mark.full
 def test_a_change_is_traced_past_builds_that_failed_or_left_it_out(project):
     project.write({"a.h": "#error no"})
     assert set(project.why(fails=True)) == {"header p/a.h changed"}
@@ -116,6 +117,7 @@ def test_a_saved_base_shows_a_lost_entry(project, cubinet, tmp_path):
     assert set(causes) == {"cache entry was evicted or never uploaded; its key is the same"}
 
 
+@pytest.mark.full
 def test_a_module_is_traced_through_its_stub_fatbin_and_link(inside, package, cubinet):
     project = Project(inside, package, cubinet)
     project.write(

@@ -117,6 +117,7 @@ def test_suggestions_hold_only_where_they_are_true(inside, package, cubinet):
     assert cubinet("report", "--format=json").json["suggestions"] == []
 
 
+@pytest.mark.full
 def test_sources_that_share_ptx_are_told_from_those_that_do_not(inside, package, cubinet):
     files = {
         "BUILD.bazel": 'cuda_module(name = "m", srcs = ["plain.cu", "tuned.cu"], binding = "c")',

@@ -88,6 +88,7 @@ def test_sources_and_defines_follow_the_gencodes(varied, tmp_path):
     }
 
 
+@pytest.mark.full
 def test_the_jit_makes_the_same_choices(varied, tmp_path):
     varied.build("//varied:wheels", archs="8.0")
     site = varied.install("varied", tmp_path / "site", ["library"])
@@ -195,6 +196,7 @@ def test_doctor_names_a_linked_source_that_the_gpu_cannot_run(varied, tmp_path):
     assert variant["cannot_run"] == ["varied/hopper.cu on 8.0: it has only sm_90a"]
 
 
+@pytest.mark.full
 def test_narrowing_reaches_old_wheels_and_the_jit(workspace, package, tmp_path):
     def install(attributes, which):
         rules = f"""

@@ -189,6 +189,7 @@ cuda_module(name = "k", srcs = ["k.cpp"], deps = [":nccl"], binding = "c")
     assert run_python(code, site, PYTHONUSERBASE=str(base), **jit) == "22800"
 
 
+@pytest.mark.full
 def test_debug_information_and_compression(workspace, package):
     source = """
         __global__ void k(float* p) {

@@ -27,7 +27,7 @@ def build(workspace, package, name, archs, cuda):
 @pytest.mark.parametrize(
     ("name", "archs", "cuda"),
     [
-        ("features.cu", "8.0;9.0a;12.0f+PTX", "13.0"),
+        ("features.cu", "8.0;12.0f+PTX", "13.0"),
         pytest.param("device_wide.cu", "8.0;9.0a", "13.0", marks=full),
         pytest.param("features.cu", ALL, "13.0", marks=full),
         pytest.param("features.cu", "7.5;9.0a+PTX", "12.6", marks=full),
@@ -53,9 +53,8 @@ def test_equals_nvcc(workspace, package, tmp_path, name, archs, cuda):
         assert registered <= set(cuobjdump("-symbols", cubin).split()), cubin.name
 
 
-@pytest.mark.parametrize(
-    "cuda", ["13.0", *(pytest.param(v, marks=full) for v in ("12.6", "12.9", "13.2", "13.3"))]
-)
+@full
+@pytest.mark.parametrize("cuda", ["12.6", "12.9", "13.0", "13.2", "13.3"])
 def test_a_kernel_for_some_gencodes_only(workspace, package, cuda):
     source = """
         template <int N> __global__ void kernel(int* p) { *p = N; }
