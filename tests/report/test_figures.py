@@ -2,6 +2,8 @@
 
 import zipfile
 
+import pytest
+
 KERNELS = """
     __device__ __noinline__ float called(float x) { return x * x; }
     __global__ void tile(float* x) {
