@@ -108,8 +108,8 @@ def test_a_disk_cache_in_which_every_file_is_damaged(warm, survives):
         path.unlink()
         path.write_bytes(data[: len(data) // 2])
     # The list of a folder's files is in no output, so only the second build stores it again.
-    for _ in range(2):
-        survives(warning=DROPPED)
+    for warning in (DROPPED, None):
+        survives(warning=warning)
         warm.bazel("clean")
     assert not warm.build_wheels().local
 
