@@ -16,6 +16,7 @@ load("//cuda_rules/private/rules:flags.bzl", _archs_flag_rule = "archs_flag_rule
 load("//cuda_rules/private/rules:images.bzl", _images_rule = "images_rule")
 load("//cuda_rules/private/rules:library.bzl", _library_rule = "library_rule")
 load("//cuda_rules/private/rules:module.bzl", _module_rule = "module_rule")
+load("//cuda_rules/private/rules:objects.bzl", _object_rule = "object_rule")
 load("//cuda_rules/private/rules:toolchain.bzl", _toolchain_rule = "toolchain_rule", _toolkit_rule = "toolkit_rule")
 
 FlagInfo = _FlagInfo
@@ -25,6 +26,7 @@ encode_matrix = _encode_matrix
 images_rule = _images_rule
 library_rule = _library_rule
 module_rule = _module_rule
+object_rule = _object_rule
 toolchain_rule = _toolchain_rule
 toolkit_rule = _toolkit_rule
 version_flag_rule = _version_flag_rule

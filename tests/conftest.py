@@ -5,7 +5,7 @@ import pytest
 from workspace import Workspace
 
 # The tests of these folders share servers and builds, by fixtures of the package's scope.
-TOGETHER = ("backend", "bazel", "matrix", "pack")
+TOGETHER = ("backend", "bazel", "matrix", "pack", "wrap")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -6,8 +6,10 @@ import subprocess
 from cubinet.provision import parts
 from cubinet.vendors.cuda.graph import gencode_list
 
-# Namespaces that embed the module id or the architecture list, after their mangled length.
-_UNSTABLE = re.compile(r"([1-9]\d)(?=_GLOBAL__N_|_INTERNAL_|(?:CUB|THRUST)_\d+_SM|_V_\d+_SM)")
+# Names that embed the module id or the architecture list, after their mangled length.
+_UNSTABLE = re.compile(
+    r"([1-9]\d)(?=_GLOBAL__N_|_INTERNAL_|(?:CUB|THRUST)_\d+_SM|_V_\d+_SM)|(?<=__nv_static_)(\d+)_"
+)
 
 
 def cuobjdump(*arguments):
@@ -61,5 +63,5 @@ def plain_nvcc(source, output, archs, flags, cwd=None, cuda="13.0", mode="-c"):
 
 def _stable(text):
     while match := _UNSTABLE.search(text):
-        text = f"{text[: match.start()]}?{text[match.end() + int(match[1]) :]}"
+        text = f"{text[: match.start()]}?{text[match.end() + int(match[1] or match[2]) :]}"
     return text

@@ -21,6 +21,7 @@ LAYERS = [
     "library bazel",
     "report",
     "launcher",
+    "wrap",
     "backend vendor",
     "cli pytest_plugin",
     "__init__ __main__",

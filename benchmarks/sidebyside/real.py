@@ -52,9 +52,8 @@ def attention(root: Path) -> Corpus:
     """The sources and flags are as the example's generator takes them from FlashInfer."""
     (made := root.with_suffix(".generated")).mkdir(parents=True)
     python, script = toolchain.flashinfer_python(), toolchain.EXAMPLE / "generator/generate.py"
-    Command(
-        [python, "-BEs", script, toolchain.flashinfer(), toolchain.toolkit(), "8.0"], made, {}
-    ).run()
+    words: list[str | Path] = [python, "-Bs", script, toolchain.flashinfer(), toolchain.toolkit()]
+    Command([*words, "8.0"], made, {"PYTHONPATH": str(toolchain.CHECKOUT / "python")}).run()
     rules = (made / "BUILD.bazel").read_text().split("\n\n")
     _own_headers(root)
     modules = {}

@@ -1,5 +1,8 @@
 """The repository with a `cuda_module` for each module of FlashInfer's default AOT list."""
 
+# The modules of cubinet with which the generator reads compile commands.
+_READERS = ["wrap/command.py", "vendors/cuda/wrapping.py"]
+
 def _part(ctx, label):
     """The folder in the user's cache. It is gone if that was pruned."""
     folder = ctx.path(label).dirname.get_child("files").realpath
@@ -13,8 +16,12 @@ def _impl(ctx):
     python, flashinfer, cuda = [_part(ctx, p) for p in [ctx.attr.python, ctx.attr.flashinfer, ctx.attr.cuda]]
     archs = ctx.getenv("FLASHINFER_CUDA_ARCH_LIST") or ctx.attr.archs
     ctx.report_progress("Reading FlashInfer's module specs for " + archs)
-    command = [python.get_child("bin/python3.12"), "-BEs", generator, flashinfer, cuda, archs]
-    result = ctx.execute(command, quiet = False, timeout = 3600)
+    command = [python.get_child("bin/python3.12"), "-Bs", generator, flashinfer, cuda, archs]
+    cubinet = ctx.path(ctx.attr._cubinet).dirname
+    for reader in _READERS:
+        ctx.watch(cubinet.get_child("cubinet", reader))
+    environment = {"PYTHONHOME": "", "PYTHONPATH": str(cubinet), "PYTHONSAFEPATH": ""}
+    result = ctx.execute(command, environment = environment, quiet = False, timeout = 3600)
     if result.return_code:
         fail("cannot generate FlashInfer's targets:\n" + result.stderr)
 
@@ -27,6 +34,7 @@ flashinfer_aot = repository_rule(
         "flashinfer": attr.label(doc = "The BUILD file of the locked package."),
         "locks": attr.label_list(doc = "The locks of those parts. A change reruns the generator."),
         "python": attr.label(doc = "The BUILD file of the locked Python that can import FlashInfer."),
+        "_cubinet": attr.label(default = "@cubinet//python:BUILD.bazel"),
         "_generator": attr.label(default = "//:generator/generate.py"),
     },
 )

@@ -48,6 +48,13 @@ def cache_dir() -> Path:
     return _path("CUBINET_CACHE_DIR", default)
 
 
+def fix_paths() -> None:
+    """Makes the variables that name a path absolute, before this process changes its folder."""
+    for name in ("CUBINET_CACHE_DIR", "CUBINET_DISK_CACHE", "CUBINET_MEMORY_LOG", "NETRC"):
+        if _text(name) not in ("", "-"):
+            os.environ[name] = str(_path(name, ""))
+
+
 def name_the_user() -> None:
     """Sets USER and HOME, which Bazel needs, for a container's user who is not in /etc/passwd."""
     import pwd

@@ -193,6 +193,8 @@ class Grpc(Server):
 class Engine(Grpc):
     """Its workers have a shell and the C library, and no compiler or Python."""
 
+    further_folders = ()
+
     def arguments(self):
         (self.folder / "bin").mkdir()
         for tool in ("sh", "env"):
@@ -202,6 +204,7 @@ class Engine(Grpc):
             self.folder / "bin": "/bin",
             "/lib/x86_64-linux-gnu": "/lib/x86_64-linux-gnu",
             "/lib64": "/lib64",
+            **{folder: folder for folder in self.further_folders},
         }
         return [
             *("--buildbox-run", installed("buildbox") / "bin/buildbox-run"),

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from cubinet.build.scan import includes
 from cubinet.build.scan.lookup import Declared
 from cubinet.build.scan.reach import Reach, Search
 from cubinet.build.scan.summary import Summary
@@ -126,3 +127,10 @@ def test_only_cccl_may_read_the_fixed_list(build):
     header = "// For NVIDIA's GPUs.\nint archs[] = {__CUDA_ARCH_LIST__};"
     with pytest.raises(CubinetError, match=r"csrc/cuda/k\.cuh reads __CUDA_ARCH_LIST__"):
         build({"k.cu": '#include "csrc/cuda/k.cuh"', "csrc/cuda/k.cuh": header})
+
+
+def test_asking_whether_the_list_exists_is_no_reading_of_it():
+    """torch's headers do that, to tell nvcc's passes from a plain compiler's."""
+    tests = b"#if !defined(A) && !defined( LIST )\n#ifdef LIST\n# ifndef LIST\n#elif defined LIST\n"
+    assert not includes.mentions(tests, "LIST")
+    assert includes.mentions(b"#if defined(LIST) && LIST > 800\n", "LIST")

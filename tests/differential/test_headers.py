@@ -1,15 +1,17 @@
-"""On random trees of headers, preprocessing in the mirror equals gcc's on the whole tree."""
+"""On random trees of headers, preprocessing in the sandbox equals gcc's on the whole tree."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
-from cubinet.build import arguments
+from cubinet.build import arguments, sandbox
 from cubinet.build.job import enter
 from cubinet.build.scanned import Scanned
 from cubinet.core.errors import CubinetError
 from cubinet.vendors.cuda.compile import job, nvcc
+from cubinet.wrap import command, translate
 from differential import steps
 from differential.draws import sizes
 
@@ -139,8 +141,8 @@ def test_the_sandbox_preprocesses_as_the_whole_tree(draws, tmp_path, monkeypatch
         (root / "checkout").mkdir(parents=True)
         monkeypatch.chdir(root / "checkout")
         headers, flags = write_tree(random)
-        command = [steps.plain_gcc(), "-std=c++17", "-iquote.", *" ".join(flags).split()]
-        plain = subprocess.run([*command, "-E", "-P", "src/k.cpp"], capture_output=True, text=True)
+        gcc = [steps.plain_gcc(), "-std=c++17", "-iquote.", *" ".join(flags).split()]
+        plain = subprocess.run([*gcc, "-E", "-P", "src/k.cpp"], capture_output=True, text=True)
         if not plain.returncode:
             try:
                 fields, file = steps.scanned(root, "src/k.cpp", headers, [TREE], host_copts=flags)
@@ -158,3 +160,38 @@ def test_the_sandbox_preprocesses_as_the_whole_tree(draws, tmp_path, monkeypatch
     print(f"compared {compared}, and kept {kept} of {declared} headers")
     assert compared > number / 2
     assert kept < 0.8 * declared
+
+
+@sizes(quick=60, full=1500)
+def test_a_wrapped_compile_preprocesses_as_its_command(draws, tmp_path, monkeypatch):
+    """Only some spellings of a folder are taken, and the others must be declined."""
+    monkeypatch.chdir(tmp_path)
+    compared, translator = 0, translate.Translator(translate.new_disk())
+    for number, random in draws:
+        (root := tmp_path / str(number)).mkdir()
+        with monkeypatch.context() as inside:
+            inside.chdir(root)
+            if random.random() < 0.8:
+                inside.setitem(SPELLINGS, "folder", SPELLINGS["folder"][:5])
+                inside.setitem(SPELLINGS, "file", ["-include {}", "-imacros {}", ""])
+            _, flags = write_tree(random)
+        if random.random() < 0.5:
+            (root / "setup.py").touch()
+        gcc = [str(steps.plain_gcc()), "-std=c++17", *" ".join(flags).split()]
+        plain = subprocess.run([*gcc, "-E", "-P", "src/k.cpp"], cwd=root, capture_output=True)
+        text = shlex.join([*gcc, "-c", "src/k.cpp", "-o", "k.o"])
+        try:
+            target = translator.target(command.read(text, str(root), os.environ))
+        except command.DeclinedError:
+            target = None
+        if target and not plain.returncode:
+            with sandbox.enter({}, text, "") as folder:
+                folder.lay_out(target.scanned.whole)
+                ours = folder.run(
+                    [gcc[0], *target.unit["copts"], "-w", "-E", "-P", target.unit["source"]]
+                )
+            assert ours.split() == plain.stdout.decode().split(), f"{root}: {flags}"
+            compared += 1
+        shutil.rmtree(root)
+    print(f"compared {compared}")
+    assert compared > number / 3

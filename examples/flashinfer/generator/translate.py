@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from repository import Repository, Unsupported
 
+from cubinet.wrap import command
+
 Attributes = dict[str, Any]
 
 _LIBRARIES = ["-lcuda", "-lcublas", "-lcublasLt", "-lcurand", "-lnvrtc"]
@@ -36,21 +38,28 @@ class Module(NamedTuple):
 
 
 @functools.cache
-def parse(words: tuple[str, ...]) -> Flags:
-    includes, system, gencodes, others = [], [], [], []
-    remaining = iter(words)
-    for word in remaining:
-        if word == "-isystem":
-            system.append(next(remaining))
-        elif word.startswith("-I"):
-            includes.append(word[2:])
-        elif match := _GENCODE.fullmatch(word):
-            gencodes.append(f"{match[1]}.{match[2]}")
-        elif word.startswith(("-gencode", "-arch")):
-            raise Unsupported(f"it asks for PTX ({word}), which a provider must not hold")
+def parse(words: tuple[str, ...], suffix: str = ".cu") -> Flags:
+    """Reads the flags of a source as `cubinet wrap` does."""
+    program = "nvcc" if suffix == ".cu" else "c++"
+    try:
+        job = command.from_words([program, *words, "-c", f"a{suffix}", "-o", "a.o"], "/", {})
+    except command.DeclinedError as reason:
+        raise Unsupported(f"a command of it {reason}") from None
+    assert job
+    folders: dict[str, list[str]] = {"-I": [], "-isystem": []}
+    gencodes, others = [], []
+    for flag in job.flags:
+        if isinstance(flag, str):
+            others.append(flag)
+        elif flag.flag in folders:
+            folders[flag.flag].append(flag.path)
         else:
-            others.append(word)
-    return Flags(tuple(includes), tuple(system), tuple(gencodes), tuple(others))
+            others += [flag.flag, flag.path]
+    for word in job.gencode_flags:
+        if not (match := _GENCODE.fullmatch(word)):
+            raise Unsupported(f"it asks for PTX ({word}), which a provider must not hold")
+        gencodes.append(f"{match[1]}.{match[2]}")
+    return Flags(tuple(folders["-I"]), tuple(folders["-isystem"]), tuple(gencodes), tuple(others))
 
 
 def shared_library(listing: dict[str, Any], repository: Repository) -> Attributes:
@@ -69,7 +78,10 @@ def module(
     spec: dict[str, Any], arch: str, listing: dict[str, Any], repository: Repository
 ) -> Module:
     _check(spec)
-    flags = {source: parse(tuple(words)) for source, words in spec["sources"].items()}
+    flags = {
+        source: parse(tuple(words), Path(source).suffix)
+        for source, words in spec["sources"].items()
+    }
     shared = parse(tuple(listing["shared_flags"])).includes
     folders = [f for f in _same(flags, "includes") if f not in shared]
 

@@ -19,6 +19,11 @@ def start(
 ) -> subprocess.Popen[bytes]:
     """Call this on the main thread: Linux ends the child when the calling thread ends."""
     prctl = ctypes.CDLL(None).prctl
+
+    def prepare() -> None:
+        prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
     # In a session of its own the child gets each Ctrl-C only once, from us. That matters because
     # Bazel kills its server at the third.
     return subprocess.Popen(
@@ -28,7 +33,7 @@ def start(
         stderr=output,
         close_fds=False,
         start_new_session=True,
-        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+        preexec_fn=prepare,
     )
 
 

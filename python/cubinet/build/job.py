@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from cubinet import bindings
-from cubinet.build import identity, params, reads, sandbox
+from cubinet.build import identity, installed, params, reads, sandbox
 from cubinet.build.scanned import Layout
 from cubinet.build.toolchain import Environment
 from cubinet.build.tools import Command
@@ -71,12 +71,14 @@ def enter(arguments: JobArguments, what: str, sources: Layout | None = None) -> 
     _check_arch_defines(unit)
     subject = f"{unit.source} [{f'{what} {params.describe(values)}'.strip()}]"
     with sandbox.enter(arguments.mounts, subject, arguments.toolchain.host_path) as folder:
+        folder.environment |= arguments.toolchain.variables
         if sources:
             folder.lay_out(sources)
             if unit.parametric:
                 header = params.header(values, unit.types, arguments.TYPES)
                 folder.write(f"{_GENERATED}/cubinet/params.h", header)
         yield Job(arguments, folder)
+    installed.check(arguments.installed, subject)
 
 
 def _check_arch_defines(unit: Unit) -> None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from cubinet.build import installed
 from cubinet.build.sandbox import WORK, Sandbox
 from cubinet.build.toolchain import Environment
 from cubinet.core.errors import CubinetError
@@ -20,16 +21,28 @@ def parse(listing: str) -> list[str]:
     return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in paths]
 
 
+def make_word(path: str) -> str:
+    """A path as a dependency file spells it."""
+    return re.sub(r"([ #])", r"\\\1", path).replace("$", "$$")
+
+
+def append(listing: str, paths: Iterable[str]) -> None:
+    """Adds to a file that `parse` reads."""
+    with open(listing, "a", encoding="utf-8", errors="surrogateescape") as file:
+        print("reads:", *map(make_word, paths), file=file)
+
+
 def account_for(arguments: Environment, sandbox: Sandbox, paths: list[str]) -> None:
-    """Refuses a file that no key covers, and for the JIT adds all to a file that `parse` reads."""
+    """Refuses a file that no key covers, and adds all to the output `reads`, if there is one."""
     if arguments.toolchain.hermetic:
         _refuse_undeclared(sandbox, paths)
+    elif arguments.toolchain.as_given:
+        _refuse_undeclared(sandbox, [path for path in paths if path[0] != "/"])
+        absolute = (path for path in paths if path[0] == "/")
+        installed.check_reads(arguments.installed, sandbox.subject, absolute)
     if arguments.reads:
         # No byte of a shared library enters the module, and some have gigabytes.
-        kept = (path for path in paths if not re.search(r"\.so[.\d]*$", path))
-        words = (re.sub(r"([ #])", r"\\\1", path).replace("$", "$$") for path in kept)
-        with open(arguments.reads, "a", encoding="utf-8", errors="surrogateescape") as file:
-            print("reads:", *words, file=file)
+        append(arguments.reads, (path for path in paths if not re.search(r"\.so[.\d]*$", path)))
 
 
 def of_compile(sandbox: Sandbox, command: Sequence[str]) -> tuple[str, list[str]]:

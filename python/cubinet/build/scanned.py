@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -51,6 +52,17 @@ class Layout:
         self.files.update(other.files)
         self.folders.update(other.folders)
         self.links.update(other.links)
+
+    def add_files(self, contents: Mapping[str, Content], real: Callable[[str], str]) -> None:
+        """To `#pragma once`, a header and a link to it are one file. `real` tells which are."""
+        alike: dict[str, list[str]] = {}
+        for path in sorted(contents):
+            earlier = alike.setdefault(contents[path].digest, [])
+            if same := next((other for other in earlier if real(other) == real(path)), None):
+                self.links[path] = same
+            else:
+                self.files[path] = contents[path]
+                earlier.append(path)
 
     def unit_fields(self) -> dict[str, Any]:
         """The fields of a recipe's unit that state it."""

@@ -19,6 +19,10 @@ class Toolchain:
     """What the toolkit compiles for."""
     host_path: str = ""
     """The PATH that a host compiler needs. Empty for a hermetic toolchain."""
+    as_given: bool = False
+    """Whether a unit's `copts` are the words of a wrapped build, which get no defaults of ours."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those of such a build that the compilers read."""
 
     @property
     def hermetic(self) -> bool:
@@ -33,6 +37,8 @@ class Toolchain:
     def cxx_flags(self) -> list[str]:
         # gcc otherwise resolves links, and the checkout's path reaches the objects.
         relative = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
+        if self.as_given:
+            return relative[1:]
         return ["-fPIC", *(relative if self.hermetic else [])]
 
 
@@ -46,4 +52,6 @@ class Environment:
     sdk_includes: list[str] = field(default_factory=list)
     """The folders of the binding's headers."""
     reads: str = ""
-    """For the JIT, the output that lists the files that the tools read."""
+    """For the JIT and wrapped builds, the output that lists the files that the tools read."""
+    installed: list[str] = field(default_factory=list)
+    """For a wrapped build, the listings that `build.installed` checks."""

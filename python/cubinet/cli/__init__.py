@@ -17,6 +17,7 @@ from cubinet.core.errors import CubinetError, InputError
 
 # A command's module in this package, and its summary.
 COMMANDS = {
+    "wrap": ("wrap", "run an existing build, unchanged, with its compiles cached"),
     "init": ("init", "write a small working kernel library"),
     "bazel": ("bazel", "run the pinned Bazel, with the caches and the memory budget"),
     "archs": ("archs", "print a gencode list in canonical form"),

@@ -12,9 +12,15 @@ HELP = "`last`, `previous`, or a file from `cubinet report --format json`"
 
 
 def _history() -> History:
-    if root := workspaces.current():
-        return History(root)
-    raise InputError(f"{Path.cwd()} is not in a Bazel workspace; go to one, or name a saved build")
+    """That of the workspace, or of a nearer folder in which `cubinet wrap` has run."""
+    root = workspaces.current()
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if folder == root or History(folder).files():
+            return History(folder)
+    raise InputError(
+        f"{Path.cwd()} is not in a Bazel workspace, and `cubinet wrap` has built nothing from "
+        "there; go to such a folder, or name a saved build"
+    )
 
 
 def find(name: str) -> Path:

@@ -53,7 +53,7 @@ def disk_cache(prefix: str) -> list[Kind]:
     ]
 
 
-_SHELVES = "(parts|rules|editable|builds|tmp)"
+_SHELVES = "(parts|rules|editable|builds|wrap|tmp)"
 _REPODATA = r"(?:json|info\.json|lock|shards-cache-v1)"
 
 ENTRIES = Kind("entries", "store-v1/entries/[^.].*", "../leases")
@@ -67,6 +67,7 @@ KINDS = [
     *TOOLCHAINS,
     Kind("unpacked rules", f"rules/{_hex(32)}", marker="python/cubinet"),
     Kind("editable builds", f"editable/{_hex(32)}"),
+    Kind("workspaces of wrap", r"wrap/\d+", marker="MODULE.bazel"),
     BUILDS,
     Kind("conda indexes", rf"repodata/{_hex(8)}\.{_REPODATA}|shards-v1"),
     OUTPUT_BASES,

@@ -9,7 +9,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cubinet.vendors.interface import Advice, Commands, Pipeline, Runtime, Toolkits
+    from cubinet.vendors.interface import Advice, Commands, Pipeline, Runtime, Toolkits, Wrapping
 
 # The first is assumed where no GPU, gencode or stored file says otherwise.
 NAMES = ("cuda",)
@@ -38,6 +38,10 @@ def commands(vendor: str) -> Commands:
 
 def advice(vendor: str) -> Advice:
     return _module(vendor, "advice")  # type: ignore[no-any-return]
+
+
+def wrapping(vendor: str) -> Wrapping:
+    return _module(vendor, "wrapping")  # type: ignore[no-any-return]
 
 
 def of_gencode(gencode: str) -> Pipeline:

@@ -8,10 +8,16 @@ only its vendor reads.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from cubinet.core.manifest import Artifact, Kernel
 from cubinet.graph.values import Asked, Choice, Compiled, Job, Stage, Toolkit
+
+if TYPE_CHECKING:
+    from cubinet.build.sandbox import Sandbox
+    from cubinet.build.toolchain import Toolchain
+    from cubinet.wrap import probe
+    from cubinet.wrap.command import Compile
 
 Driver = tuple[int, int] | None
 
@@ -27,6 +33,8 @@ class Pipeline(Protocol):
     """The compiler's path in a toolkit."""
     SCAN: Stage
     LINK: Stage
+    OBJECT: Stage
+    """Takes the place of the link in a wrapped build: it joins a host object and its images."""
     DESCRIBE: Stage
     STAGES: list[Stage]
     """Those between the scan and the link, in the order in which reports list them."""
@@ -171,6 +179,36 @@ class Commands(Protocol):
 
     def lock(self, version: str, cross: bool) -> list[str]:
         """The text of a toolkit's lock, and with `cross` that of the one for aarch64."""
+
+
+class Wrapping(Protocol):
+    """`wrapping.py`, for `cubinet wrap`. A `DeclinedError` leaves a command to the build."""
+
+    PROGRAM: str
+    """The name of the vendor's compiler."""
+    WATCHED: list[str]
+    """The words whose use in a header `unit_fields` needs to know."""
+    IMPLICIT_HEADERS: list[str]
+    """What the compiler's own generated code includes."""
+
+    def expand(self, words: Sequence[str], job: Compile) -> list[str]:
+        """A command's arguments, with those that its variables and response files add."""
+
+    def read(self, words: Sequence[str], job: Compile) -> None:
+        """Fills a compile's fields from those arguments."""
+
+    def toolkit(self, program: str) -> probe.Toolkit:
+        """Describes the toolkit of a compiler, which is given by its real path."""
+
+    def plan(
+        self, sandbox: Sandbox, toolchain: Toolchain, job: Compile, words: list[str]
+    ) -> tuple[list[str], dict[str, str]]:
+        """The gcc command that reads the source in `words`, and each gencode with its source."""
+
+    def unit_fields(
+        self, job: Compile, reached: Sequence[str], mentions: Mapping[str, frozenset[str]]
+    ) -> dict[str, Any]:
+        """`mentions` has the watched words of each reached file outside the toolkit."""
 
 
 class Advice(Protocol):

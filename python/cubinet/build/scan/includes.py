@@ -58,8 +58,10 @@ def directives(text: bytes) -> Directives:
 
 
 def mentions(text: bytes, word: str) -> bool:
-    """Whether a word may stand outside comments."""
+    """Whether a macro's value may be used: it stands outside comments and tests of existence."""
+    tested = re.compile(rf"(?:\bdefined[ \t(]+|#[ \t]*ifn?def[ \t]+){word}\b")
     for source in _readings(text):
+        source = tested.sub("", source)
         if 'R"' not in source:
             source = _CERTAIN_COMMENT.sub("\n", source)
         lines = (line for line in source.split("\n") if word in line)

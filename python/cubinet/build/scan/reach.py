@@ -64,17 +64,9 @@ class Reach:
     def layout(self) -> Layout:
         """Follows all that was added, and gives the sandbox's files, folders and links."""
         self._follow()
-        layout, alike = Layout(), dict[str, list[str]]()
+        layout = Layout()
         layout.add(self._layout)
-        for path in sorted(self._reached):
-            content, real = self._contents[path], self._declared.real_file
-            # To `#pragma once`, a header and a link to it are one file.
-            earlier = alike.setdefault(content.digest, [])
-            if same := next((other for other in earlier if real(other) == real(path)), None):
-                layout.links[path] = same
-            else:
-                layout.files[path] = content
-                earlier.append(path)
+        layout.add_files(self._contents, self._declared.real_file)
         return layout
 
     def _follow(self) -> None:

@@ -4,7 +4,7 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from cubinet.vendors import interface
-    from cubinet.vendors.cuda import advice, commands, runtime, toolkits
+    from cubinet.vendors.cuda import advice, commands, runtime, toolkits, wrapping
     from cubinet.vendors.cuda.graph import pipeline
 
     _advice: interface.Advice = advice
@@ -12,3 +12,4 @@ if TYPE_CHECKING:
     _pipeline: interface.Pipeline = pipeline
     _runtime: interface.Runtime = runtime
     _toolkits: interface.Toolkits = toolkits
+    _wrapping: interface.Wrapping = wrapping

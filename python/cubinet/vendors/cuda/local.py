@@ -11,6 +11,7 @@ import json
 import re
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -24,20 +25,34 @@ _LIBRARIES = ("libcudart_static.a", "libcudart.so", "libcudadevrt.a", "stubs")
 _TARGETS = {"x86_64": "targets/x86_64-linux/", "aarch64": "targets/sbsa-linux/"}
 
 
+def files(home: Path, cpus: Iterable[str], *, libraries: bool) -> dict[str, Path]:
+    """What a sandbox needs of a toolkit, by its path there. Some may be absent."""
+    paths, names = [*toolkits.PROGRAMS, "lib/libgcc_s.so.1", *_NVVM], _LIBRARIES * libraries
+    for folder in (folders := _targets(home, cpus).values()):
+        paths += [folder + path for path in ("include", *_NVVM, *(f"lib/{n}" for n in names))]
+    # NVIDIA's wheels have no `targets`, and `lib` where some of their nvccs look for `lib64`.
+    aliases = {f"lib64/{name}": home / "lib" / name for name in names if "" in folders}
+    return {path: home / path for path in paths} | aliases
+
+
+def check_profile(home: Path) -> None:
+    profile = home / "bin/nvcc.profile"
+    if outside := re.search(r"""(?:[\s=:"]|-[IL])(/[^\s:"]*)""", profile.read_text("latin-1")):
+        raise CubinetError(
+            f"{profile} names {outside[1]}, whose content would be in no cache key. Use a toolkit "
+            "that lies in one folder, or a locked one"
+        )
+
+
+def _targets(home: Path, cpus: Iterable[str]) -> dict[str, str]:
+    found = {cpu: _TARGETS[cpu] for cpu in cpus if (home / _TARGETS[cpu]).is_dir()}
+    return found or {"x86_64": ""}
+
+
 def copy(part: Path) -> dict[str, Any]:
     home = _home()
     version = toolkits.version(str(home))
-    targets = {cpu: folder for cpu, folder in _TARGETS.items() if (home / folder).is_dir()}
-    paths = [*toolkits.PROGRAMS, "lib/libgcc_s.so.1", *_NVVM]
-    for folder in targets.values():
-        paths += [folder + path for path in ("include", *_NVVM)]
-        paths += [f"{folder}lib/{name}" for name in _LIBRARIES]
-    sources = {path: home / path for path in paths}
-    if not targets:
-        # NVIDIA's wheels have no `targets`, and `lib` where some of their nvccs look for `lib64`.
-        targets = {"x86_64": ""}
-        sources["include"] = home / "include"
-        sources |= {f"{at}/{n}": home / "lib" / n for at in ("lib", "lib64") for n in _LIBRARIES}
+    targets, sources = _targets(home, _TARGETS), files(home, _TARGETS, libraries=True)
     for path, source in sources.items():
         if source.is_dir():
             shutil.copytree(source, part / path, ignore=_dangling)
@@ -53,17 +68,12 @@ def copy(part: Path) -> dict[str, Any]:
 
 def _home() -> Path:
     home = Path(settings.cuda_home() or "").expanduser()
-    profile = home / "bin/nvcc.profile"
-    if not home.is_absolute() or not profile.exists():
+    if not home.is_absolute() or not (home / "bin/nvcc.profile").exists():
         raise CubinetError(
             f"CUDA_HOME is {settings.cuda_home() or 'not set'}. Set it to the absolute path of the "
             "folder that has bin/nvcc and bin/nvcc.profile"
         )
-    if outside := re.search(r"""(?:[\s=:"]|-[IL])(/[^\s:"]*)""", profile.read_text("latin-1")):
-        raise CubinetError(
-            f"{profile} names {outside[1]}, whose content would be in no cache key. Use a toolkit "
-            "that lies in one folder, or a locked one"
-        )
+    check_profile(home)
     return home
 
 

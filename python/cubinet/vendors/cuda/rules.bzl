@@ -12,6 +12,7 @@ load(
     "images_rule",
     "library_rule",
     "module_rule",
+    "object_rule",
     "toolchain_rule",
     "toolkit_rule",
     "version_flag_rule",
@@ -45,6 +46,7 @@ code outside CCCL that reads it. Any change of `--cuda_archs` then recompiles th
 )
 
 cuda_library = library_rule(VENDOR)
+cuda_object = object_rule(VENDOR)
 _cuda_module = module_rule(VENDOR)
 _cuda_cubins = images_rule(VENDOR)
 _cuda_toolchain = toolchain_rule(VENDOR, toolkit_archs)

@@ -7,8 +7,9 @@ import sys
 
 from cubinet.build import embedding, identity, tools
 from cubinet.build.linker import Files, Linker
-from cubinet.build.sandbox import WORK
+from cubinet.build.sandbox import WORK, Sandbox
 from cubinet.build.symbols import Symbols
+from cubinet.build.toolchain import Toolchain
 from cubinet.core.recipe import Unit
 from cubinet.vendors.cuda.compile import flags, nvcc
 
@@ -24,21 +25,27 @@ def add_fatbins(link: Linker, hosts: dict[str, tuple[Unit, Files]], symbols: Sym
             continue
         module_id = identity.module_id(unit, link.arguments.params)
         fatbin = link.sandbox.link(f"{os.path.dirname(host)}.fatbin", files.fatbin)
-        awaits_link = f"__cudaRegisterLinkedBinary{module_id}" in symbols.undefined
-        section = _RELOCATABLE if awaits_link else ".nv_fatbin"
-        link.glue.append(embedding.embed(identity.fatbin_symbol(module_id), fatbin, section))
-        if awaits_link:
-            relocatable.append(_with_fatbin(link, host, link.glue[-1]))
+        place = section(module_id, symbols)
+        link.glue.append(embedding.embed(identity.fatbin_symbol(module_id), fatbin, place))
+        if place == _RELOCATABLE:
+            toolchain = link.arguments.toolchain
+            relocatable.append(with_fatbin(link.sandbox, toolchain, host, link.glue[-1]))
     if relocatable or link.archives:
         _link(link, relocatable + link.archives)
 
 
-def _with_fatbin(link: Linker, host: str, embedded: str) -> str:
-    """The object that `nvcc -dc` would have made: nvlink wants the fatbin inside it."""
-    stem, toolchain = host.removesuffix(".o"), link.arguments.toolchain
-    link.sandbox.write(f"{stem}.fatbin.cc", embedded)
+def section(module_id: str, symbols: Symbols) -> str:
+    """Where a unit's fatbin belongs, given the symbols of its host object."""
+    awaits_link = f"__cudaRegisterLinkedBinary{module_id}" in symbols.undefined
+    return _RELOCATABLE if awaits_link else ".nv_fatbin"
+
+
+def with_fatbin(sandbox: Sandbox, toolchain: Toolchain, host: str, embedded: str) -> str:
+    """The object that nvcc would have made, with the fatbin inside it, where nvlink wants it."""
+    stem = host.removesuffix(".o")
+    sandbox.write(f"{stem}.fatbin.cc", embedded)
     command = [toolchain.cxx, *toolchain.cxx_flags, "-r", "-nostdlib", "-fno-lto"]
-    link.sandbox.run([*command, "-o", f"{stem}.whole.o", host, f"{stem}.fatbin.cc"])
+    sandbox.run([*command, "-o", f"{stem}.whole.o", host, f"{stem}.fatbin.cc"])
     return f"{stem}.whole.o"
 
 

@@ -75,6 +75,10 @@ class Option(NamedTuple):
         return self.words[0].partition("=")[2] or " ".join(self.words[1:])
 
 
+def is_refused(name: str) -> bool:
+    return name in _REMEDIES
+
+
 def options(copts: Iterable[str]) -> list[Option]:
     """Checks nvcc's flags. It leaves out `--threads`, since gencodes are separate actions."""
     found: list[tuple[str, ...]] = []

@@ -58,10 +58,10 @@ def plan(job: Job, images: Mapping[str, str] | None = None, copts: Sequence[str]
     """`images` maps each gencode to that of its PTX. The host passes need none."""
     unit, arguments = job.unit, job.arguments
     images = images or {first: first for first in admitted(job)[:1]}
-    words = flags.for_compile(unit, copts)
+    as_given = arguments.toolchain.as_given
+    words = ["-x", unit.language, *unit.copts] if as_given else flags.for_compile(unit, copts)
     found = nvcc.dry_compile(job.sandbox, arguments.toolchain, words, unit.source, images)
     listed = arguments.arch_list if isinstance(arguments, CudaArguments) else []
-    level = flags.optimization(unit)
     for step, command in found.commands:
         command[:] = arch_list.replaced(command, listed)
         if "--gen_module_id_file" in command:
@@ -69,7 +69,8 @@ def plan(job: Job, images: Mapping[str, str] | None = None, copts: Sequence[str]
         if "--orig_src_path_name" in command:
             command[command.index("--orig_src_path_name") + 1] = unit.source
         if step.endswith(("-preprocess", "-compile")):
-            command[1:1] = level + _gcc_flags(job, step)
+            seed = [f"-frandom-seed={job.module_id}"] * (step == "host-compile")
+            command[1:1] = seed + ([] if as_given else _gcc_flags(job, step))
             if unit.language.startswith("assembler"):
                 command[command.index("-x") + 1] = unit.language
     return found
@@ -97,7 +98,7 @@ def run_front_end(job: Job, command: tools.Command) -> str:
 def _gcc_flags(job: Job, step: str) -> list[str]:
     """They go straight to gcc, since nvcc would split them at commas."""
     compiles = step == "host-compile"
-    words = [*_HOST_DEFAULTS, f"-frandom-seed={job.module_id}"] if compiles else []
+    words = flags.optimization(job.unit) + (_HOST_DEFAULTS if compiles else [])
     # The host compile of a CUDA source gets C++ whose macros are expanded already.
     if not compiles or job.unit.is_host:
         words += job.define_flags()

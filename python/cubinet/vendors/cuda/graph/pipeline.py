@@ -23,6 +23,7 @@ _CHECK = Stage(_STEPS + "check", "CudaCheck", {"gaps": "gaps"})
 _FATBIN = Stage(_STEPS + "fatbin", "CudaFatbin", {"fatbin": "fatbin"})
 _CHECKED_FATBIN = Stage(_STEPS + "fatbin", "CudaFatbin", _FATBIN.outputs | _CHECK.outputs)
 LINK = Stage(_STEPS + "link", "CudaLink", {})
+OBJECT = Stage(_STEPS + "object", "CudaObject", {"object": "o", "log": "log", "reads": "d"})
 DESCRIBE = Stage(_STEPS + "describe", "CudaDescribe", {})
 STAGES = [_PTX, _CUBIN, _FRONT, _HOST, _CHECK, _FATBIN]
 

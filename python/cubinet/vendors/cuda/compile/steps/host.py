@@ -34,7 +34,7 @@ def run(arguments: Arguments) -> None:
         work.sandbox.take(nvcc.OBJECT, arguments.object)
         # gcc names what else it writes after the object.
         work.sandbox.refuse_by_products(_by_products(work, plan))
-    if work.unit.has_device_code:
+    if work.unit.has_device_code or arguments.toolchain.as_given:
         Path(arguments.log).write_text(log, "utf-8")
     else:
         sys.stderr.write(diagnostics.merge({"host": log}))
@@ -46,9 +46,13 @@ def _complete(work: Job, plan: nvcc.Plan, stub_file: str) -> str:
     translation = Path(work.sandbox / front.translation(plan))
     text = translation.read_bytes()
     own = _no_stub(work) if work.unit.host_only else Path(stub_file).read_text("utf-8")
-    translation.write_bytes(launches.marked_translation(text))
+    marked = own
+    # Only a link of ours reads the marks.
+    if not work.arguments.toolchain.as_given:
+        translation.write_bytes(launches.marked_translation(text))
+        marked = own and launches.marked_stub(own, text, work.module_id)
     name = option(plan["cudafe++"], "--stub_file_name")
-    work.sandbox.write(f"{WORK}/{name}", own and launches.marked_stub(own, text, work.module_id))
+    work.sandbox.write(f"{WORK}/{name}", marked)
     symbol = identity.fatbin_symbol(work.module_id)
     name = option(plan["cicc"], "--include_file_name")
     work.sandbox.write(f"{WORK}/{name}", stub.fatbin_reference(own, symbol, work.module_id))

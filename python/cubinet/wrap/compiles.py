@@ -1,0 +1,206 @@
+"""Does the compiles that ninja has started, and those that it will start, in runs of Bazel."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from cubinet import budget, settings
+from cubinet.report import summary
+from cubinet.wrap import command, translate
+from cubinet.wrap.batch import Batch, Outputs, launch
+from cubinet.wrap.command import Compile, DeclinedError
+from cubinet.wrap.deliver import deliver
+from cubinet.wrap.ninja import Ninja
+from cubinet.wrap.record import Record
+from cubinet.wrap.tally import Tally
+from cubinet.wrap.tracer import Process, Tracer
+from cubinet.wrap.translate import Target, Translator
+from cubinet.wrap.workspace import Workspace
+
+# How long a run of Bazel waits for ninja's other commands, which may be generating headers.
+_PATIENCE_SECONDS = 1
+
+
+@dataclass
+class _Run:
+    """What is known of one ninja's compiles."""
+
+    ninja: Ninja
+    translator: Translator
+    coming: dict[str, None] | None = None
+    """The commands that it has not started yet, once they are listed."""
+    targets: dict[str, tuple[int, Compile, Target]] = field(default_factory=dict)
+    """By command, with the disk's version at the time."""
+    outputs: dict[str, Outputs] = field(default_factory=dict)
+    """By the target's fingerprint."""
+
+
+@dataclass(eq=False)
+class _Waiting:
+    process: Process
+    run: _Run
+    job: Compile
+    since: float
+    target: Target | None = None
+
+
+class Compiles:
+    def __init__(
+        self, tally: Tally, record: Record, tracer: Tracer, stops: Callable[[], bool]
+    ) -> None:
+        """`stops` tells whether a signal is waiting."""
+        self._tally, self._record, self._tracer, self._stops = tally, record, tracer, stops
+        self._workspace, self._disk = Workspace(), translate.new_disk()
+        settings.fix_paths()
+        os.chdir(self._workspace.root)
+        # The server starts while the first commands are translated.
+        self._starter = launch(self._workspace, "info", "release")
+        self._runs: dict[int, _Run] = {}
+        self._waiting: list[_Waiting] = []
+        self._batch: Batch | None = None
+        self._building: dict[str, tuple[_Run, Target]] = {}
+        self._holders: dict[str, tuple[_Run, Target]] = {}
+        """Whose outputs the output base has under each name."""
+
+    def add(self, process: Process, ninja: Ninja, job: Compile) -> None:
+        if id(ninja) not in self._runs:
+            self._runs[id(ninja)] = _Run(ninja, Translator(self._disk))
+        run = self._runs[id(ninja)]
+        (run.coming or {}).pop(process.words[-1], None)
+        self._waiting.append(_Waiting(process, run, job, time.monotonic()))
+
+    def advance(self) -> None:
+        if self._batch:
+            self._collect(self._batch)
+        if due := [
+            w for w in self._waiting if not w.target or w.target.fingerprint in w.run.outputs
+        ]:
+            # An object must be that of the files as they are when ninja gets it.
+            self._disk.refresh()
+        for waiting in due:
+            try:
+                waiting.target = self._target(waiting.run, waiting.process.words[-1], waiting.job)
+                if waiting.target.fingerprint in waiting.run.outputs:
+                    self._answer(waiting, waiting.target)
+            except DeclinedError as reason:
+                self._decline(waiting, reason)
+        if self._waiting and not self._batch:
+            self._start(self._waiting[0])
+
+    def abandon(self, reason: str = "") -> None:
+        """Lets the waiting commands run as they are, and tells Bazel to stop."""
+        for waiting in list(self._waiting):
+            self._decline(waiting, reason)
+        if self._batch:
+            self._batch.cancel()
+
+    def is_busy(self) -> bool:
+        if self._batch:
+            self._collect(self._batch)
+        return bool(self._batch) or self._starter.poll() is None
+
+    def wind_up(self) -> None:
+        """After a whole build Bazel is about to end by itself, and must record what it did."""
+        if self._waiting or self._building:
+            self.abandon()
+
+    def stop_the_server(self) -> None:
+        self._starter = launch(self._workspace, "shutdown")
+
+    def summary(self) -> Iterator[str]:
+        """Records the build, and gives its hits and misses."""
+        if build := self._record.finish():
+            yield summary.render(build).removeprefix("cubinet: ")
+
+    def _target(self, run: _Run, text: str, job: Compile) -> Target:
+        version, known, target = run.targets.get(text, (None, None, None))
+        if not target or (version, known) != (self._disk.version, job):
+            version, target = self._disk.version, run.translator.target(job)
+            run.targets[text] = version, job, target
+        return target
+
+    def _answer(self, waiting: _Waiting, target: Target) -> None:
+        if not (outputs := waiting.run.outputs[target.fingerprint]):
+            raise DeclinedError(f"failed in Bazel, whose output is in {self._workspace.log}")
+        try:
+            self._tracer.skip(waiting.process, deliver(waiting.job, target, outputs))
+        except OSError as error:
+            raise DeclinedError(f"could not be given its object: {error.strerror}") from None
+        self._tally.taken += 1
+        self._release(waiting)
+
+    def _decline(self, waiting: _Waiting, reason: object) -> None:
+        if reason:
+            self._tally.decline(reason, [waiting.job.source])
+        self._release(waiting)
+
+    def _release(self, waiting: _Waiting) -> None:
+        self._waiting.remove(waiting)
+        waiting.run.targets.pop(waiting.process.words[-1], None)
+        waiting.run.ninja.others.add(waiting.process.pid)
+        self._tracer.release(waiting.process)
+
+    def _start(self, first: _Waiting) -> None:
+        run = first.run
+        asked = {w.process.words[-1]: w for w in self._waiting if w.run is run}
+        if run.coming is None:
+            if run.ninja.is_idle():
+                run.coming = dict.fromkeys(text for text in run.ninja.coming() if text not in asked)
+            elif time.monotonic() - first.since < _PATIENCE_SECONDS:
+                return
+        targets = [waiting.target for waiting in asked.values() if waiting.target]
+        targets += self._ahead(run, first.process)
+        if self._stops():
+            return
+        wanted = {t.fingerprint: t for t in targets if t.fingerprint not in run.outputs}
+        for target in self._workspace.write(wanted.values()):
+            del wanted[target.fingerprint]
+        self._building = {target.name: (run, target) for target in wanted.values()}
+        for name in self._building.keys() & self._holders.keys():
+            holder, replaced = self._holders[name]
+            holder.outputs.pop(replaced.fingerprint, None)
+        self._holders |= self._building
+        threads = {job.threads for _, job, _ in run.targets.values()}
+        limit = 0 if 0 in threads else run.ninja.jobs * max(threads)
+        _say(f"building {len(wanted)} compile{'s' * (len(wanted) != 1)} in Bazel")
+        self._batch = Batch(self._workspace, limit if limit < budget.cpus() else 0)
+
+    def _ahead(self, run: _Run, sample: Process) -> list[Target]:
+        """The targets of the commands to come. Each is checked again when ninja starts it."""
+        targets = []
+        for text in list(run.coming or ()):
+            if self._stops():
+                break
+            try:
+                if job := command.read(text, sample.folder, sample.environment):
+                    targets.append(self._target(run, text, job))
+            except DeclinedError:
+                # Its source may not be generated yet.
+                continue
+        return targets
+
+    def _collect(self, batch: Batch) -> None:
+        ended = not batch.is_running()
+        for line in batch.news():
+            _say(line)
+        for name, outputs in batch.finished():
+            if name in self._building:
+                run, target = self._building.pop(name)
+                run.outputs[target.fingerprint] = outputs
+        if not ended:
+            return
+        for run, target in self._building.values():
+            run.outputs[target.fingerprint] = {}
+        if self._building and batch.last_error:
+            _say(f"warning: {batch.last_error}")
+        self._batch, self._building = None, {}
+        batch.close()
+        self._record.add(self._workspace, batch.started)
+
+
+def _say(text: str) -> None:
+    print(f"cubinet: {text}", file=sys.stderr, flush=True)

@@ -1,0 +1,149 @@
+"""Runs the wrapped command, and decides of each program that it starts whether to step in."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cubinet.wrap import command, ninja
+from cubinet.wrap.command import DeclinedError
+from cubinet.wrap.tally import Tally
+from cubinet.wrap.tracer import Process, Tracer
+
+if TYPE_CHECKING:
+    from cubinet.wrap.compiles import Compiles
+
+_ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
+_FROM_THE_TERMINAL = 0x80
+_POLL_SECONDS = 0.02
+_GRACE_SECONDS = 10
+
+
+def run(words: Sequence[str]) -> int:
+    """Gives the command's exit code."""
+    session = _Session(words)
+    try:
+        return session.run()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+class _Session:
+    def __init__(self, words: Sequence[str]) -> None:
+        self._folder, self._started = Path.cwd(), time.time()
+        self._tracer, self._tally = Tracer(words), Tally()
+        self._signals = {n for n in _ENDING if signal.getsignal(n) != signal.SIG_IGN}
+        signal.pthread_sigmask(signal.SIG_BLOCK, {*self._signals, signal.SIGCHLD})
+        self._ninjas: dict[int, ninja.Ninja] = {}
+        self._compiles: Compiles | None = None
+        self._obstacle = ""
+        """Why no further compile is taken."""
+        self._cancelled = False
+
+    def run(self) -> int:
+        tracer = self._tracer
+        if tracer.refusal:
+            _say(f"warning: nothing is cached, since this system refuses ptrace: {tracer.refusal}")
+        self._serve(lambda: tracer.status is None)
+        self._obstacle = self._obstacle or "started after the wrapped command had ended"
+        if compiles := self._compiles:
+            compiles.wind_up()
+            self._serve(compiles.is_busy)
+            if self._cancelled:
+                compiles.stop_the_server()
+                self._serve(compiles.is_busy)
+        deadline = time.monotonic() + _GRACE_SECONDS * self._cancelled
+        self._serve(lambda: bool(tracer.alive) and time.monotonic() < deadline)
+        for text in self._summary():
+            _say(text)
+        return tracer.status or 0
+
+    def _serve(self, goes_on: Callable[[], bool]) -> None:
+        while goes_on():
+            seconds = _POLL_SECONDS if self._compiles else 1
+            got = signal.sigtimedwait({*self._signals, signal.SIGCHLD}, seconds)
+            if got and got.si_signo != signal.SIGCHLD:
+                self._cancel(got.si_signo, got.si_code == _FROM_THE_TERMINAL)
+            for process in self._tracer.poll():
+                self._guarded(self._consider, process)
+            if self._compiles and not self._obstacle:
+                self._guarded(self._compiles.advance)
+
+    def _guarded(self, work: Callable[..., None], *process: Process) -> None:
+        """Whatever goes wrong on our side, the build goes on as it would have."""
+        try:
+            work(*process)
+        except Exception as error:
+            self._obstacle = f"came after an error in cubinet: {type(error).__name__}: {error}"
+            if self._compiles:
+                self._compiles.abandon(self._obstacle)
+            for own in process:
+                self._tally.decline(self._obstacle, own.words[-1].split())
+                self._tracer.release(own)
+
+    def _cancel(self, number: int, is_from_the_terminal: bool) -> None:
+        self._cancelled, self._obstacle = True, "was interrupted"
+        # The stopped ones are ninja's commands, whose process groups the terminal does not reach.
+        self._tracer.send(number, only_the_stopped=is_from_the_terminal)
+        if self._compiles:
+            self._compiles.abandon()
+
+    def _consider(self, process: Process) -> None:
+        parent = self._ninjas.get(process.parent)
+        self._ninjas.pop(process.pid, None)
+        if ninja.is_a_check(process):
+            self._tracer.release(process)
+        elif ninja.is_ninja(process):
+            self._ninjas[process.pid] = ninja.Ninja(process)
+            self._tracer.follow(process)
+        elif parent and (text := parent.command_of(process)):
+            self._consider_command(process, parent, text)
+        elif command.is_compile(process.words) and command.is_compiler(process.words[0]):
+            self._tally.decline("was not started by ninja", process.words)
+            self._tracer.release(process)
+        else:
+            self._tracer.follow(process)
+
+    def _consider_command(self, process: Process, parent: ninja.Ninja, text: str) -> None:
+        try:
+            if job := command.read(text, process.folder, process.environment):
+                if self._obstacle:
+                    raise DeclinedError(self._obstacle)
+                self._compiles = self._compiles or self._new_compiles()
+                self._compiles.add(process, parent, job)
+                return
+        except DeclinedError as reason:
+            self._tally.decline(reason, text.split())
+        else:
+            if ninja.may_start_ninja(text):
+                parent.others.add(process.pid)
+                return self._tracer.follow(process)
+        parent.others.add(process.pid)
+        self._tracer.release(process)
+
+    def _new_compiles(self) -> Compiles:
+        # Imported here so that a build with nothing to compile is not slowed.
+        from cubinet.wrap.compiles import Compiles
+        from cubinet.wrap.record import Record
+
+        def stops() -> bool:
+            return not self._signals.isdisjoint(signal.sigpending())
+
+        return Compiles(self._tally, Record(self._folder, self._started), self._tracer, stops)
+
+    def _summary(self) -> Iterator[str]:
+        if self._compiles:
+            try:
+                yield from self._compiles.summary()
+            except Exception as error:
+                yield f"this build is not recorded: {error}"
+        if not (self._cancelled or self._tracer.refusal):
+            yield self._tally.render()
+
+
+def _say(text: str) -> None:
+    print(f"cubinet: {text}", file=sys.stderr, flush=True)
