@@ -15,8 +15,10 @@ from benchmarks.sidebyside.measure import Command, measure
 
 _PEAK = """
 import runpy, sys
-runpy.run_module(sys.argv.pop(1), run_name="__main__")
-print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+try:
+    runpy.run_path(sys.argv.pop(1), run_name="__main__")
+finally:
+    print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
 
 
@@ -66,12 +68,12 @@ def _packer_bytes(ours: Cubinet, options: list[str]) -> int:
     text = ours.bazel("aquery", query, *flags).run()
     (action,) = json.JSONDecoder().raw_decode(text, text.index("\n{\n") + 1)[0]["actions"]
     python, *words = action["arguments"]
-    at = words.index("-m")
+    words = [word for word in words if not word.endswith(".params")]
+    at = next(at for at, word in enumerate(words) if word.endswith("_steps.zip"))
     lines = [line for file in action.get("paramFiles", []) for line in file["arguments"]]
-    lines += [word for word in words[at + 2 :] if not word.endswith(".params")]
     lines.append(json.dumps({"output": str(ours.runner / "repacked")}))
     (listing := ours.runner / "arguments").write_text("\n".join(lines))
     environment = {pair["key"]: pair["value"] for pair in action["environmentVariables"]}
     root = Path(ours.bazel("info", "execution_root").run().split()[-1])
-    command = [root / python, *words[:at], "-c", _PEAK, words[at + 1], f"@{listing}"]
+    command = [root / python, *words[:at], "-c", _PEAK, *words[at:], f"@{listing}"]
     return int(Command(command, root, environment).run()) * 1024
