@@ -93,7 +93,7 @@ def test_the_result_is_that_of_the_build_itself(project, tmp_path):
             "build/factor.rsp": "-DFACTOR=2.5f\n",
             "build/build.ninja": f"""gencodes = -gencode arch=compute_80,code=[sm_80,sm_86]{RULES}
 build scale.o: cuda ../src/scale.cu
-  flags = -rdc=true --options-file factor.rsp
+  flags = -rdc=true -Xcompiler -ffile-prefix-map=/build=. --options-file factor.rsp
 build use.o: cuda ../src/use.cu
   flags = -rdc=true -I ../include --threads 2
 build made/made.h: copy ../src/made.h.in
@@ -102,6 +102,7 @@ build made.o: cuda made/made.cu || made/made.h
   gencodes = -arch=sm_80
 build plain.o: host ../src/plain.c
   compiler = @CC@
+  flags = -ffile-prefix-map=/build=.
 build long.o: long ../src/long.cpp
   flags = '-DTEXT="a b"'
 build by_nvcc.o: cuda ../src/by_nvcc.cpp
@@ -273,7 +274,7 @@ build m.so: link a.o b.o
 
 
 def test_a_command_that_cannot_be_taken_runs_as_it_is(project):
-    sources = {f"{name}.cpp": f"int {name};\n" for name in "abcde"}
+    sources = {f"{name}.cpp": f"int {name};\n" for name in "abcdef"}
     project.write(
         sources
         | {
@@ -289,12 +290,14 @@ def test_a_command_that_cannot_be_taken_runs_as_it_is(project):
                   line = script/g++
                 build d.o: run d.cpp
                   line = @CXX@ --coverage
+                build f.o: run f.cpp
+                  line = @CXX@ -DBUILT=__TIME__
             """,
         }
     )
     (project.root / "script/g++").chmod(0o755)
     said = project.wrap(f"sh -c 'ninja && {gxx().name} -c e.cpp'")
-    assert "took 0 of 5 compiles; 5 ran as the build wrote them" in said
+    assert "took 0 of 6 compiles; 6 ran as the build wrote them" in said
     reasons = [
         "-march=native",
         "more than one plain run",
@@ -302,7 +305,7 @@ def test_a_command_that_cannot_be_taken_runs_as_it_is(project):
         "-coverage",
         "not started by",
     ]
-    for name, reason in zip("abcde", reasons, strict=True):
+    for name, reason in zip("abcdef", [*reasons, "__TIME__"], strict=True):
         assert re.search(rf"  {name}.cpp: the command .*{reason}", said), said
         assert (project.root / f"{name}.o").exists()
     assert (project.root / "d.gcno").exists()
@@ -368,3 +371,11 @@ def test_a_signal_leaves_nothing_running(project, number, send):
     assert child.wait(60) == 128 + number
     assert running() == []
     assert not (project.root / "a.o").exists()
+
+
+def test_the_store_may_be_named_by_a_relative_path(project):
+    host_project(project, 'extern "C" int value() { return 8; }\n')
+    store = os.path.relpath(project.store, project.root)
+    project.wrap("ninja", taken=1, CUBINET_CACHE_DIR=store, CUBINET_DISK_CACHE="cache")
+    assert (project.root / "cache/ac").is_dir()
+    assert not any(path.is_dir() for path in project.store.glob("wrap/0/[c.]*"))

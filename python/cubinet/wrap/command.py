@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from cubinet import vendors
 from cubinet.build.reads import make_word
+from cubinet.build.words import FORWARDS
 
 LAUNCHERS = ("ccache", "sccache")
 GCC = re.compile(r"(.+-)?(gcc|g\+\+|cc|c\+\+)(-[\d.]+)?")
@@ -75,6 +76,13 @@ class Compile:
             self.flags += [flag, path]
         else:
             self.flags.append(Named(flag, path, is_file))
+
+    def flags_and_owners(self) -> Iterator[tuple[str | Named, bool]]:
+        """Each flag, and whether it is the program's own and not one that it hands to a tool."""
+        is_own = True
+        for flag in self.flags:
+            yield flag, is_own
+            is_own = not (is_own and isinstance(flag, str) and FORWARDS.fullmatch(flag))
 
     def add_word(self, word: str) -> None:
         if not _SOURCE.fullmatch(word):

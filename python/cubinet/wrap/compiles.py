@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from cubinet import budget, settings
+from cubinet.provision import parts
+from cubinet.provision.lockfile import builtin_locks
 from cubinet.report import summary
 from cubinet.wrap import command, translate
 from cubinet.wrap.batch import Batch, Outputs, launch
@@ -47,6 +50,11 @@ class _Waiting:
     since: float
     target: Target | None = None
 
+    @property
+    def is_due(self) -> bool:
+        """Whether it is new, or Bazel is done with it."""
+        return not self.target or self.target.fingerprint in self.run.outputs
+
 
 class Compiles:
     def __init__(
@@ -76,15 +84,13 @@ class Compiles:
     def advance(self) -> None:
         if self._batch:
             self._collect(self._batch)
-        if due := [
-            w for w in self._waiting if not w.target or w.target.fingerprint in w.run.outputs
-        ]:
+        if due := [waiting for waiting in self._waiting if waiting.is_due]:
             # An object must be that of the files as they are when ninja gets it.
             self._disk.refresh()
         for waiting in due:
             try:
                 waiting.target = self._target(waiting.run, waiting.process.words[-1], waiting.job)
-                if waiting.target.fingerprint in waiting.run.outputs:
+                if waiting.is_due:
                     self._answer(waiting, waiting.target)
             except DeclinedError as reason:
                 self._decline(waiting, reason)
@@ -97,6 +103,7 @@ class Compiles:
             self._decline(waiting, reason)
         if self._batch:
             self._batch.cancel()
+        self._starter.send_signal(signal.SIGINT)
 
     def is_busy(self) -> bool:
         if self._batch:
@@ -105,11 +112,13 @@ class Compiles:
 
     def wind_up(self) -> None:
         """After a whole build Bazel is about to end by itself, and must record what it did."""
-        if self._waiting or self._building:
+        if self._waiting or self._building or not self._batch:
             self.abandon()
 
     def stop_the_server(self) -> None:
-        self._starter = launch(self._workspace, "shutdown")
+        """The launcher would first install a Bazel that is absent."""
+        if settings.bazel_real() or parts.location(builtin_locks()["bazel"]).exists():
+            self._starter = launch(self._workspace, "shutdown")
 
     def summary(self) -> Iterator[str]:
         """Records the build, and gives its hits and misses."""

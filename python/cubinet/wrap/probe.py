@@ -76,10 +76,10 @@ class Prober:
     def ask(self, job: Compile, host: compilers.Host, toolkit: Toolkit | None) -> Found:
         """Sources often differ in plain macros alone, and then share an answer."""
         words, defines = [], []
-        for before, flag in zip(["", *job.flags], job.flags, strict=False):
+        for flag, is_own in job.flags_and_owners():
             if not isinstance(flag, str):
                 words += [flag.flag, _KNOWN]
-            elif (plain := _PLAIN_DEFINE.fullmatch(flag)) and not str(before).startswith("-X"):
+            elif is_own and (plain := _PLAIN_DEFINE.fullmatch(flag)):
                 defines.append(f"define {plain[1]} {'1' if plain[2] is None else plain[2]}")
             else:
                 words.append(flag)

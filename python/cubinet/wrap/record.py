@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cubinet.core.errors import CubinetError
 from cubinet.report import carry, history
-from cubinet.report.graph import FRESH, Build, Graph, fingerprint
+from cubinet.report.graph import FAILED, FRESH, Build, Graph, fingerprint
 from cubinet.report.spawns import DIGITS
 from cubinet.wrap.workspace import Workspace
 
@@ -36,7 +36,7 @@ class Record:
             own.links |= graph.links
             own.sets = graph.sets | own.sets
             self._name_the_files(workspace.listings)
-            self._status = self._status or build.returncode
+            self._status = build.returncode
 
     def finish(self) -> Build | None:
         """Stores the build, unless Bazel had no part in it."""
@@ -47,7 +47,9 @@ class Record:
             earlier = history.load(self._history.files(_SERIES)[0]).graph
         carry.complete(self._graph, earlier, {})
         seconds = round(time.time() - self._started, 3)
-        build = Build(self._graph, self._started, seconds, self._status, "wrap")
+        # A compile that was built ahead may have failed only for lack of a generated header.
+        status = self._status or int(any(a.outcome == FAILED for a in self._graph.actions.values()))
+        build = Build(self._graph, self._started, seconds, status, "wrap")
         self._history.add(build, _SERIES)
         return build
 

@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,21 +51,25 @@ class _Session:
             _say(f"warning: nothing is cached, since this system refuses ptrace: {tracer.refusal}")
         self._serve(lambda: tracer.status is None)
         self._obstacle = self._obstacle or "started after the wrapped command had ended"
-        if compiles := self._compiles:
-            compiles.wind_up()
-            self._serve(compiles.is_busy)
-            if self._cancelled:
-                compiles.stop_the_server()
-                self._serve(compiles.is_busy)
+        if self._compiles:
+            self._guarded(partial(self._wind_up, self._compiles))
         deadline = time.monotonic() + _GRACE_SECONDS * self._cancelled
         self._serve(lambda: bool(tracer.alive) and time.monotonic() < deadline)
         for text in self._summary():
             _say(text)
         return tracer.status or 0
 
+    def _wind_up(self, compiles: Compiles) -> None:
+        compiles.wind_up()
+        self._serve(compiles.is_busy)
+        if self._cancelled:
+            compiles.stop_the_server()
+            self._serve(compiles.is_busy)
+
     def _serve(self, goes_on: Callable[[], bool]) -> None:
+        # The first round does not wait, since a child's signal may have come before it was blocked.
+        seconds = 0.0
         while goes_on():
-            seconds = _POLL_SECONDS if self._compiles else 1
             got = signal.sigtimedwait({*self._signals, signal.SIGCHLD}, seconds)
             if got and got.si_signo != signal.SIGCHLD:
                 self._cancel(got.si_signo, got.si_code == _FROM_THE_TERMINAL)
@@ -72,6 +77,7 @@ class _Session:
                 self._guarded(self._consider, process)
             if self._compiles and not self._obstacle:
                 self._guarded(self._compiles.advance)
+            seconds = _POLL_SECONDS if self._compiles else 1
 
     def _guarded(self, work: Callable[..., None], *process: Process) -> None:
         """Whatever goes wrong on our side, the build goes on as it would have."""

@@ -91,7 +91,8 @@ class Translator:
         before = [f"{toolkit.home}/bin"] if toolkit else []
         path = os.pathsep.join(os.get_exec_path(job.environment))
         host = self._host(compilers.find(job.host_compiler, job, before), path)
-        job = replace(job, flags=[flag for flag in job.flags if not _is_moot(flag, host)])
+        kept = [flag for flag, own in job.flags_and_owners() if not (own and _is_moot(flag, host))]
+        job = replace(job, flags=kept)
         found = self._prober.ask(job, host, toolkit)
 
         source = self._real(job, Named("", job.source, is_file=True))
@@ -196,8 +197,10 @@ class Translator:
     ) -> None:
         """Declines what the sandbox would do otherwise than the command's own folder."""
         for path, text in reached.files.items():
-            if text.content and (used := text.mentions.intersection(_CLOCK)):
+            if used := text.mentions.intersection(_CLOCK):
                 raise DeclinedError(f"reaches {path}, which uses {min(used)}")
+        if timed := [word for word in _CLOCK if word in repr(job.flags)]:
+            raise DeclinedError(f"has a flag that uses {timed[0]}")
         for name in names:
             entry = self._disk.entry(*os.path.split(os.path.join(job.folder, name)))
             if (entry and not entry.is_folder) or name in layout.files:
