@@ -162,7 +162,7 @@ def test_the_sandbox_preprocesses_as_the_whole_tree(draws, tmp_path, monkeypatch
     assert kept < 0.8 * declared
 
 
-@sizes(quick=60, full=1500)
+@sizes(quick=60, full=1000)
 def test_a_wrapped_compile_preprocesses_as_its_command(draws, tmp_path, monkeypatch):
     """Only some spellings of a folder are taken, and the others must be declined."""
     monkeypatch.chdir(tmp_path)

@@ -57,6 +57,9 @@ class Disk:
         known.asked.add(name)
         return known.entries.get(name)
 
+    def is_folder(self, path: str) -> bool:
+        return path == "/" or bool((entry := self.entry(*os.path.split(path))) and entry.is_folder)
+
     def matching(self, folder: str, pattern: str) -> list[str]:
         """The names in a folder whose spelling without blanks matches a regular expression."""
         known = self._folders.get(folder) or self._folder(folder)

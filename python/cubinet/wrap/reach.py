@@ -48,7 +48,8 @@ class Reach:
 
     def __init__(self, disk: Disk, folders: Iterable[str], in_place: Iterable[str]) -> None:
         """A sandbox gets the folders `in_place` whole, and a copy of each other file."""
-        self._disk, self._folders = disk, list(folders)
+        # Not even a name with `..` is found from a folder that is absent.
+        self._disk, self._folders = disk, list(filter(disk.is_folder, folders))
         self._in_place = tuple(f"{folder}/" for folder in in_place)
         self._searched: dict[str, _Found] = {}
         self._included: dict[str, _Found] = {}

@@ -173,9 +173,11 @@ class Translator:
     def _real(self, job: Compile, named: Named) -> str:
         """A file that is a link keeps its place, since quoted includes are looked for there."""
         path = os.path.join(job.folder, named.path)
-        if not named.is_file:
-            return self._disk.real(path)
-        return os.path.join(self._disk.real(os.path.dirname(path)), os.path.basename(path))
+        folder, name = os.path.split(path) if named.is_file else (path, "")
+        real = self._disk.real(folder)
+        if os.path.isdir(real) and not os.path.isdir(folder):
+            raise DeclinedError(f"names {named.path}, which goes up from a folder that is absent")
+        return os.path.join(real, name) if name else real
 
     def _layout(self, reached: Reached, where: places.Places, searched: list[str]) -> Layout:
         layout, ways = Layout(), reached.ways
@@ -185,7 +187,7 @@ class Translator:
             {name: copied[path] for name, path in names.items()},
             lambda name: self._disk.real(names[name]),
         )
-        present = (folder for folder in searched if self._disk.entry(*os.path.split(folder)))
+        present = filter(self._disk.is_folder, searched)
         layout.folders.update(
             name for name in map(where.name, {*ways.folders, *present}) if _is_copied(name)
         )
