@@ -379,3 +379,13 @@ def test_the_store_may_be_named_by_a_relative_path(project):
     project.wrap("ninja", taken=1, CUBINET_CACHE_DIR=store, CUBINET_DISK_CACHE="cache")
     assert (project.root / "cache/ac").is_dir()
     assert not any(path.is_dir() for path in project.store.glob("wrap/0/[c.]*"))
+
+
+def test_more_warnings_than_a_pipe_holds(project):
+    """Ninja must read them while it starts its other commands."""
+    names = [f"s{number}" for number in range(6)]
+    noisy = "".join(f"#warning {line} {'x' * 200}\n" for line in range(600))
+    manifest = RULES + "".join(f"build {name}.o: host {name}.cpp\n" for name in names)
+    project.write({f"{name}.cpp": noisy for name in names} | {"build.ninja": manifest})
+    said = project.wrap("ninja -j3", taken=6)
+    assert said.count("warning: #warning 599 ") == 6

@@ -11,6 +11,7 @@ import ctypes
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -131,8 +132,10 @@ class Tracer:
         if not self._is_stopped(shell):
             return
         if said:
-            with open(f"/proc/{shell.pid}/fd/2", "ab") as errors:
-                errors.write(os.fsencode(said))
+            # A long text waits for ninja to read it, and ninja may be waiting for the next `poll`.
+            # To ninja a command ends only when its pipe is closed, so no text comes too late.
+            errors = os.open(f"/proc/{shell.pid}/fd/2", os.O_WRONLY | os.O_APPEND)
+            threading.Thread(target=_write, args=(errors, said), daemon=True).start()
         with open(f"/proc/{shell.pid}/mem", "r+b", buffering=0) as memory:
             memory.seek(shell.words_end - len(os.fsencode(shell.words[-1])) - 1)
             memory.write(b":\0")
@@ -147,6 +150,11 @@ class Tracer:
     def _is_stopped(self, process: Process) -> bool:
         """Not if it was killed. Its id may then be another's."""
         return self._stopped.get(process.pid) is process
+
+
+def _write(descriptor: int, text: str) -> None:
+    with suppress(OSError), open(descriptor, "wb") as file:
+        file.write(os.fsencode(text))
 
 
 def _become(command: Sequence[str], gate: int) -> None:
