@@ -9,6 +9,7 @@ import pytest
 
 import cubinet
 from jit.libraries import NUMBERED, wait_for
+from loader.fixtures import waits_for_a_lock
 
 LOAD = "print(library.load('k').value())"
 
@@ -20,17 +21,11 @@ def running(pid):
         return False
 
 
-def waiting(worker):
-    """Whether it has reached the store's lock, for which it takes a lease first."""
-    links = map(os.path.realpath, Path(f"/proc/{worker.pid}/fd").iterdir())
-    return any(link.endswith("/leases") for link in links)
-
-
 def test_sixteen_workers_share_one_compile(wheels, installed, python, results):
     wheels.source()
     installed.gate.touch()
     workers = [python.start(LOAD) for _ in range(16)]
-    wait_for(lambda: all(map(waiting, workers)))
+    wait_for(lambda: all(map(waits_for_a_lock, workers)))
     installed.gate.unlink()
     outputs = [worker.communicate(timeout=120) for worker in workers]
     assert [output for output, _ in outputs] == ["7\n"] * 16
@@ -61,7 +56,7 @@ def test_a_worker_is_killed_in_mid_compile(wheels, installed, python, results, t
         print(file=holder.stdin, flush=True)
         assert holder.stdout.readline() == "forked\n"
     other = python.start(LOAD)
-    wait_for(lambda: waiting(other))
+    wait_for(lambda: waits_for_a_lock(other))
     holder.send_signal(signal.SIGKILL)
     wait_for(lambda: len(installed.calls("-MD")) == 2)
     wait_for(lambda: not running(orphan) and not scratch.exists())
@@ -122,7 +117,7 @@ def test_waiting_workers_share_a_failure_and_later_ones_try_again(wheels, instal
     wheels.source("int broken = ;")
     installed.gate.touch()
     workers = [python.start(LOAD) for _ in range(3)]
-    wait_for(lambda: all(map(waiting, workers)))
+    wait_for(lambda: all(map(waits_for_a_lock, workers)))
     installed.gate.unlink()
     for worker in workers:
         assert "expected primary-expression" in worker.communicate(timeout=120)[1]

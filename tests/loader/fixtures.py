@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 
+import psutil
 import pytest
 
 from cubinet.store.entries import Store
@@ -13,6 +14,11 @@ from loader.mirror import Mirror
 from loader.wheels import Wheels
 
 __all__ = ["isolated", "mirror", "python", "store", "wheels"]
+
+
+def waits_for_a_lock(worker):
+    """A worker leases an entry of the store just before it asks for the entry's lock."""
+    return any(file.path.endswith("/leases") for file in psutil.Process(worker.pid).open_files())
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The store under racing, dying and differently privileged processes."""
 
-import contextlib
 import os
 import stat
 import time
@@ -11,6 +10,7 @@ import pytest
 
 from cubinet import Library, StoreError, get_artifact
 from cubinet.store.entries import Store
+from loader.fixtures import waits_for_a_lock
 from loader.wheels import sha256
 
 DATA = bytes(range(256)) * 2048
@@ -30,20 +30,13 @@ def wait_for(condition):
         time.sleep(0.01)
 
 
-def waits_for_a_lock(process, store):
-    """A worker leases an entry just before it asks for the entry's lock."""
-    descriptors = Path(f"/proc/{process.pid}/fd").iterdir()
-    with contextlib.suppress(FileNotFoundError):
-        return any(os.readlink(path) == store.leases for path in descriptors)
-
-
-def test_sixteen_workers_share_one_download(wheels, mirror, python, store):
+def test_sixteen_workers_share_one_download(wheels, mirror, python):
     wheels.kernel()
     wheels.build(6)
     wheels.move_to_mirror(mirror)
     mirror.faults = ["stall"]
     workers = [python.start("print(library.load('k').value())") for _ in range(16)]
-    wait_for(lambda: all(waits_for_a_lock(worker, store) for worker in workers))
+    wait_for(lambda: all(map(waits_for_a_lock, workers)))
     mirror.resume.set()
     assert [python.finish(worker) for worker in workers] == ["6"] * 16
     assert len(mirror.requests) == len(set(mirror.requests)) == 2
@@ -60,7 +53,7 @@ def test_others_go_on_when_the_downloader_is_killed(mirror, python, store):
     victim = python.start(GET)
     wait_for(lambda: any(path.stat().st_size for path in Path(store.work).rglob("a.h")))
     others = [python.start(GET) for _ in range(3)]
-    wait_for(lambda: all(waits_for_a_lock(other, store) for other in others))
+    wait_for(lambda: all(map(waits_for_a_lock, others)))
     assert os.listdir(store.entries) == []
     victim.kill()
     assert [python.finish(other) for other in others] == [str(len(DATA))] * 3
