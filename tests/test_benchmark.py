@@ -22,7 +22,7 @@ def run(*arguments):
     ("choice", "expected"),
     [
         (["--scenario", "Cold, WARM"], ["cold", "warm"]),
-        pytest.param([], list(scenarios.TITLES), marks=pytest.mark.full),
+        pytest.param([], [s for s in scenarios.TITLES if s != "elsewhere"], marks=pytest.mark.full),
     ],
 )
 def test_every_contender_runs(tmp_path, choice, expected):

@@ -60,14 +60,14 @@ def _corpus(name: str, folder: Path, options: argparse.Namespace, results: Resul
     entry = (plan.FULL | plan.QUICK)[name]
     usual = [*entry.scenarios, *(loads.TITLES if entry.jit else [])]
     named = options.scenario or usual
-    chosen = [s for s in [*TITLES, plan.GROWTH] if s in named and (s in usual or options.corpus)]
+    chosen = [s for s in entry.possible if s in named and (s in usual or options.corpus)]
     if not chosen:
         return
     corpus = entry.make(folder / "original")
     builds = [scenario for scenario in chosen if scenario not in loads.TITLES]
     first: dict[str, tuple[str, Result]] = {}
     for who in options.contender or entry.contenders:
-        contender = CONTENDERS[who](folder / who, corpus)
+        contender = entry.contender(who)(folder / who, corpus)
         session = Session(contender, once=options.quick)
         try:
             for scenario in builds:
@@ -80,7 +80,7 @@ def _corpus(name: str, folder: Path, options: argparse.Namespace, results: Resul
                     contender.new_runner()
                     results.growth[name] = growth.of_corpus(contender, 1 if options.quick else 3)
         finally:
-            contender.stop()
+            contender.close()
     if entry.jit and len(builds) < len(chosen):
         for scenario, who, samples in entry.jit(folder / "jit", corpus, options.quick):
             if scenario in chosen:

@@ -34,15 +34,18 @@ class Contender(ABC):
         }
         self._used = False
 
-    def new_runner(self) -> None:
-        """A new checkout at the same path, an empty build folder, and no server."""
-        self.stop()
+    def new_runner(self, name: str = "runner") -> None:
+        """A new checkout in the folder of that name, an empty build folder, and no server."""
+        self.close()
         Command(["rm", "-rf", self.runner], self.cache, self.environment).run()
+        self.runner = self.runner.with_name(name)
+        self.environment["HOME"] = str(self.runner)
         self.corpus = self._original.copy(self.runner / "checkout")
 
     def build(self, wheels: Wheels) -> Sample:
         command, self._used = self.command(wheels), True
         sample, output = measure.measure(command, self.cache)
+        self.check(output)
         sample.steps = {name: (int(n), float(time)) for name, n, time in _STEP.findall(output)}
         return sample
 
@@ -50,6 +53,13 @@ class Contender(ABC):
         if self._used and (command := self.stop_command()):
             measure.stop_servers(command)
         self._used = False
+
+    def close(self) -> None:
+        """Gives up the runner."""
+        self.stop()
+
+    def check(self, output: str) -> None:  # noqa: B027
+        """Refuses a build that succeeded in another way than the one to be measured."""
 
     def replace_cache(self, snapshot: Path | None) -> None:
         self.stop()
@@ -70,8 +80,8 @@ class Contender(ABC):
 
 
 class Cubinet(Contender):
-    def new_runner(self) -> None:
-        super().new_runner()
+    def new_runner(self, name: str = "runner") -> None:
+        super().new_runner(name)
         store = toolchain.new_store(self.runner / "store")
         self.environment |= {"CUBINET_CACHE_DIR": str(store), "CUBINET_DISK_CACHE": str(self.cache)}
 
@@ -143,13 +153,13 @@ class Sccache(Ninja):
             return build
         # Or the first compiles race to start it.
         script = f"{self.launcher()} --start-server && exec {shlex.join(map(str, build.words))}"
-        return Command(["sh", "-c", script], build.folder, self.environment)
+        return Command(["sh", "-c", script], build.folder, build.environment)
 
     def stop_command(self) -> Command:
         return Command([toolchain.peer("sccache"), "--stop-server"], self.runner, self.environment)
 
 
-CONTENDERS: dict[str, type[Cubinet] | type[Ninja]] = {
+CONTENDERS: dict[str, type[Contender]] = {
     "cubinet": Cubinet,
     "ninja": Ninja,
     "sccache": Sccache,

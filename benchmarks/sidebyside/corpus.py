@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.sidebyside import targets, toolchain
@@ -25,10 +25,10 @@ class Corpus:
     root: Path
     gencodes: list[str]
     further_gencode: str
-    source: str
+    source: str = ""
     """A `.cu` file that has a kernel, unless `kernel` names another file."""
-    reached_header: str
-    unreached_header: str
+    reached_header: str = ""
+    unreached_header: str = ""
     kernel: str = ""
 
     def prepare(self, module: str = "") -> Corpus:
@@ -51,7 +51,7 @@ class Corpus:
         """A new checkout, in which every file is new."""
         shutil.rmtree(root, ignore_errors=True)
         shutil.copytree(self.root, root, copy_function=shutil.copyfile)
-        return Corpus(**{**vars(self), "root": root})
+        return replace(self, root=root)
 
     def kernels(self) -> list[targets.Target]:
         every = targets.read((self.root / "BUILD.bazel").read_text(), self.root)
@@ -61,14 +61,14 @@ class Corpus:
         return [targets.with_dependencies(t, every) for t in every.values() if t.binding or t.src]
 
     def edit_kernel(self, number: int) -> None:
-        self._replace(self.kernel or self.source, _SLEEP, _SLEEP.format(number))
+        self.replace(self.kernel or self.source, _SLEEP, _SLEEP.format(number))
 
     def grow_kernel(self, number: int) -> None:
         """Moves every later line of the file."""
-        self._replace(self.kernel or self.source, _SLEEP, f"\n{_SLEEP.format(number)}")
+        self.replace(self.kernel or self.source, _SLEEP, f"\n{_SLEEP.format(number)}")
 
     def edit_host(self, number: int) -> None:
-        self._replace(self.source, _HOST, _HOST.format(number))
+        self.replace(self.source, _HOST, _HOST.format(number))
 
     def edit_reached_header(self, number: int) -> None:
         self._append(self.reached_header, _HEADER.format(number))
@@ -80,7 +80,7 @@ class Corpus:
         with (self.root / name).open("a") as file:
             file.write(f"\n{line}\n")
 
-    def _replace(self, name: str, template: str, new: str) -> None:
+    def replace(self, name: str, template: str, new: str) -> None:
         pattern = re.escape(template.format("NUMBER")).replace("NUMBER", r"\d+")
         text, count = re.subn(pattern, new, (self.root / name).read_text())
         assert count == 1, name

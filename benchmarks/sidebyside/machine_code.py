@@ -19,7 +19,7 @@ _seen: dict[bytes, list[str]] = {}
 
 
 def digests(wheels: list[Path]) -> dict[str, str]:
-    """By kernel, of every function's instructions for every gencode.
+    """By kernel or extension module, of every function's instructions for every gencode.
 
     Names are left out: they embed the module id and the list of architectures.
     """
@@ -28,7 +28,8 @@ def digests(wheels: list[Path]) -> dict[str, str]:
         with ZipFile(path) as wheel:
             for name in wheel.namelist():
                 if name.endswith((".so", ".cubin")):
-                    functions[name.split("/")[2]] += _functions(wheel.read(name), Path(name).suffix)
+                    kernel = name.split("/")[:3][-1]
+                    functions[kernel] += _functions(wheel.read(name), Path(name).suffix)
     if not functions or not all(functions.values()):
         raise CubinetError(f"a kernel of {', '.join(map(str, wheels))} has no machine code")
     return {kernel: keys.digest_value(sorted(code)) for kernel, code in functions.items()}

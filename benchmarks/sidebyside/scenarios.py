@@ -16,6 +16,7 @@ BUILDS = {
     "cold": "Cold, one fat wheel",
     "cold-per-arch": "Cold, one wheel per architecture",
     "warm": "Warm cache, new runner",
+    "elsewhere": "Warm cache, new runner at other paths",
     "unreached-header": "Edit a header that no source reaches",
     "add-gencode": "Add one gencode",
     "cached-gencode": "One of the cached gencodes",
@@ -64,7 +65,7 @@ class Session:
         if scenario == "cold-per-arch":
             wheels = {f"jit_cache_sm{g.replace('.', '')}": [g] for g in corpus.gencodes}
             return self._repeat(wheels, lambda _: self._reset(warm=False))
-        if not contender.caches and scenario in ("warm", "unreached-header"):
+        if not contender.caches and scenario in ("warm", "elsewhere", "unreached-header"):
             return Result(self._fill().samples, self._fill().code, as_cold=True)
         wheels = {
             "add-gencode": {"jit_cache": [*corpus.gencodes, corpus.further_gencode]},
@@ -72,11 +73,13 @@ class Session:
         }.get(scenario, self._fat)
 
         def prepare(number: int) -> None:
-            self._reset(warm=True)
+            self._reset(
+                warm=True, runner=f"other-{number}" if scenario == "elsewhere" else "runner"
+            )
             if scenario == "unreached-header":
                 contender.corpus.edit_unreached_header(number)
 
-        result = self._repeat(wheels, prepare, 30 if scenario == "warm" else 10)
+        result = self._repeat(wheels, prepare, 30 if scenario in ("warm", "elsewhere") else 10)
         self._live = scenario == "cached-gencode"
         return result
 
@@ -87,11 +90,11 @@ class Session:
             shutil.copytree(self._contender.cache, self._snapshot, copy_function=os.link)
         return self._cold
 
-    def _reset(self, *, warm: bool) -> None:
+    def _reset(self, *, warm: bool, runner: str = "runner") -> None:
         if warm := warm and self._contender.caches:
             self._fill()
         self._contender.replace_cache(self._snapshot if warm else None)
-        self._contender.new_runner()
+        self._contender.new_runner(runner)
         self._live = False
 
     def _edit(self, scenario: str) -> Result:
