@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -128,9 +130,15 @@ class Plain(_Pip, Ninja):
         pip = self.corpus.pip_wheel(self.runner, wheels, self.environment)
         if not launcher:
             return pip
+        # torch takes one word for the host compiler, so a link with its name leads to the cache.
+        cxx, link = toolchain.cxx(), self.runner / "links" / toolchain.cxx().name
+        link.parent.mkdir(exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(shlex.split(launcher)[0])
         # With the last three, the two caches leave the runner's folder out of their keys.
         own = {
-            "CXX": f"{launcher} {pip.environment['CXX']}",
+            "CXX": str(link),
+            "PATH": os.pathsep.join([pip.environment["PATH"], str(cxx.parent)]),
             "PYTORCH_NVCC": f"{launcher} {pip.environment['CUDA_HOME']}/bin/nvcc",
             "CCACHE_BASEDIR": str(self.runner),
             "CCACHE_NOHASHDIR": "1",
