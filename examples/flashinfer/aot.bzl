@@ -1,7 +1,13 @@
 """The repository with a `cuda_module` for each module of FlashInfer's default AOT list."""
 
 # The modules of cubinet with which the generator reads compile commands.
-_READERS = ["wrap/command.py", "vendors/cuda/wrapping.py"]
+_READERS = [
+    "build/words.py",
+    "vendors/cuda/compile/flags.py",
+    "vendors/cuda/graph/languages.py",
+    "vendors/cuda/wrapping.py",
+    "wrap/command.py",
+]
 
 def _part(ctx, label):
     """The folder in the user's cache. It is gone if that was pruned."""
@@ -20,8 +26,10 @@ def _impl(ctx):
     cubinet = ctx.path(ctx.attr._cubinet).dirname
     for reader in _READERS:
         ctx.watch(cubinet.get_child("cubinet", reader))
-    environment = {"PYTHONHOME": "", "PYTHONPATH": str(cubinet), "PYTHONSAFEPATH": ""}
-    result = ctx.execute(command, environment = environment, quiet = False, timeout = 3600)
+
+    # None of the user's PYTHON variables may reach the generator.
+    environment = ["env", "-i", "PYTHONPATH=%s" % cubinet, "TMPDIR=" + ctx.os.environ.get("TMPDIR", "")]
+    result = ctx.execute(environment + command, quiet = False, timeout = 3600)
     if result.return_code:
         fail("cannot generate FlashInfer's targets:\n" + result.stderr)
 

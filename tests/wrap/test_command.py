@@ -59,6 +59,7 @@ def test_other_commands_are_no_compiles(text):
         ("g++ -c a.cpp -o a.o -I=/usr", "-I =/usr"),
         ("g++ -c a.cpp -o a.o @self", "more than 16 response files"),
         ("A=1 g++ -c a.cpp -o a.o", "plain run"),
+        ("g++ -c a.cpp -o a.o && g++ -c b.cpp -o b.o", "plain run"),
         ("g++ -c a.cpp -o a.o s*", "plain run"),
         ("nvcc -c k.cu -o k.o -arch=native", "-arch=native"),
         ("nvcc -c k.cu -o k.o --keep", "--keep"),

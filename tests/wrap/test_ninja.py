@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -51,9 +52,25 @@ build m.so: link k.o
 }
 
 
+# A source that takes far longer to compile than any test may, and its flags.
+ENDLESS = """
+    constexpr long spin() { long n = 0; while (n >= 0) n = (n + 1) % 7; return n; }
+    static_assert(spin());
+"""
+NO_LIMITS = "-fconstexpr-loop-limit=2000000000 -fconstexpr-ops-limit=2000000000"
+
+
 def host_project(project, source, flags=""):
     manifest = f"{RULES}build a.o: host a.cpp\n  flags = {flags}\nbuild m.so: link a.o\n"
     return project.write({"a.cpp": source, "build.ninja": manifest})
+
+
+def running(project, name=""):
+    """The command lines of the processes in the project and in its store."""
+    folders = (str(project.root), str(project.store))
+    found = (process.info for process in psutil.process_iter(["cwd", "name", "cmdline"]))
+    own = (p for p in found if p["name"].startswith(name) and (p["cwd"] or "").startswith(folders))
+    return [" ".join(process["cmdline"] or ()) for process in own]
 
 
 def dependencies(project):
@@ -272,6 +289,11 @@ build m.so: link a.o b.o
     assert ours == outline(plain.root / "m.so")
     assert any(re.search(r"_SM_800\d+state", name) for name in ours["exports"])
 
+    manifest = (project.root / "build.ninja").read_text().replace("_80", "_90")
+    project.write({"build.ninja": manifest.replace("m.so", "n.so")}).wrap("ninja")
+    both = "from ctypes import *; print(*(CDLL(f'./{n}.so', RTLD_GLOBAL).value() for n in 'mnm'))"
+    assert project.run(shlex.join([sys.executable, "-c", both])) == "13 13 17\n"
+
 
 def test_a_command_that_cannot_be_taken_runs_as_it_is(project):
     sources = {f"{name}.cpp": f"int {name};\n" for name in "abcdef"}
@@ -318,6 +340,38 @@ def test_an_error_is_the_compilers_own(project):
     assert not (project.root / "a.o").exists()
 
 
+def test_an_error_does_not_wait_for_the_compiles_after_it(project):
+    manifest = f"""flags = {NO_LIMITS}{RULES}
+build a.o: host a.cpp
+build b.o: host b.cpp || a.o
+"""
+    project.write({"a.cpp": "int broken = ;\n", "b.cpp": ENDLESS, "build.ninja": manifest})
+    said = project.wrap("ninja", status=1, MAX_JOBS="2")
+    assert "building 2 compiles" in said and "a.cpp:1:14: error: expected" in said
+    assert running(project, "cc1plus") == []
+
+
+def test_the_compiles_after_one_that_failed_only_in_bazel_are_taken(project):
+    """Ahead of ninja, the second source lacks its header."""
+    manifest = f"""{RULES}
+build a.o: host a.cpp
+build b.h: copy b.in || a.o
+build b.o: host b.cpp || b.h
+build c.o: host c.cpp || b.o
+build m.so: link a.o b.o c.o
+"""
+    value = 'extern "C" int value() { return VALUE; }\n'
+    project.write({"a.cpp": "int a;\n", "b.cpp": f'#include "b.h"\n{value}', "c.cpp": "int c;\n"})
+    project.write({"b.in": "#define VALUE 4\n", "build.ninja": manifest}).wrap("ninja", taken=3)
+    assert project.call("m.so", "value") == 4
+
+
+def test_a_build_goes_on_without_ptrace(project):
+    """The inner `wrap` is refused, since a process can have only one tracer."""
+    said = project.wrap(f"{CUBINET} wrap -- sh -c 'echo built; exit 5'", status=5)
+    assert "nothing is cached, since this system refuses ptrace" in said and "built" in said
+
+
 def test_a_build_goes_on_without_bazel(project):
     host_project(project, 'extern "C" int value() { return 6; }\n')
     said = project.wrap("ninja", CUBINET_DISK_CACHE_SIZE="banana")
@@ -344,32 +398,20 @@ def test_the_exit_code(project, line, status, message):
     [(signal.SIGINT, os.killpg), pytest.param(signal.SIGTERM, os.kill, marks=pytest.mark.full)],
 )
 def test_a_signal_leaves_nothing_running(project, number, send):
-    slow = """
-        constexpr long spin() { long n = 0; while (n >= 0) n = (n + 1) % 7; return n; }
-        static_assert(spin());
-    """
-    limits = "-fconstexpr-loop-limit=2000000000 -fconstexpr-ops-limit=2000000000"
-    host_project(project, slow, limits)
+    host_project(project, ENDLESS, NO_LIMITS)
     child = subprocess.Popen(
         [*shlex.split(CUBINET), "wrap", "sh", "-c", "ninja; true"],
         cwd=project.root,
         env=project.env,
         start_new_session=True,
     )
-
-    def running(name=""):
-        folders = (str(project.root), str(project.store))
-        found = psutil.process_iter(["cwd", "name", "cmdline"])
-        found = (p for p in found if p.info["name"].startswith(name))
-        return [p for p in found if (p.info["cwd"] or "").startswith(folders)]
-
     deadline = time.monotonic() + 120
-    while not any("-fconstexpr" in " ".join(p.info["cmdline"] or ()) for p in running("cc1plus")):
+    while not any("-fconstexpr" in line for line in running(project, "cc1plus")):
         assert time.monotonic() < deadline and child.poll() is None
         time.sleep(0.1)
     send(child.pid, number)
     assert child.wait(60) == 128 + number
-    assert running() == []
+    assert running(project) == []
     assert not (project.root / "a.o").exists()
 
 

@@ -3,6 +3,8 @@
 load("@cubinet_toolchains//:graph.values.bzl", "Job")
 load(":step.bzl", "argument", "paths", "run_step")
 
+SOLE_VARIANT = struct(name = "default", params = {})
+
 def new_job(target, unit, variant, environments, records):
     """A `Job` of `cubinet.graph.values`.
 

@@ -6,12 +6,10 @@ load("//cuda_rules/private:paths.bzl", "package_folder", "package_path")
 load("//cuda_rules/private:providers.bzl", "CudaLibraryInfo")
 load("//cuda_rules/private/actions:environment.bzl", "compile_environment")
 load("//cuda_rules/private/actions:index.bzl", "index_tree")
-load("//cuda_rules/private/actions:job.bzl", "new_job")
+load("//cuda_rules/private/actions:job.bzl", "SOLE_VARIANT", "new_job")
 load("//cuda_rules/private/actions:pack.bzl", "deflate_tree")
 load(":targets.bzl", "compile_attrs", "library_info", "new_target", "toolchains")
 load(":units.bzl", "scan_sources")
-
-_SOLE_VARIANT = struct(name = "default", params = {})
 
 def _tree(ctx, root):
     if not root.is_source or not root.owner.workspace_root:
@@ -31,7 +29,7 @@ def _impl(ctx, vendor):
     wheels = tuple(wheel_gencodes(target.choices).items())
     for unit in sources.units:
         records = []
-        job = new_job(target, unit, _SOLE_VARIANT, {"": environment}, records)
+        job = new_job(target, unit, SOLE_VARIANT, {"": environment}, records)
         compiled = target.pipeline.compile_source(job) if unit.plan.choices else Compiled()
         outputs += [file for _, file in compiled.objects + compiled.fatbins[:1]]
         units.append(struct(unit = unit, compiled = compiled, records = tuple(records), wheels = wheels))

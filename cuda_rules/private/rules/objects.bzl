@@ -5,11 +5,10 @@ A target's files are its object, its warnings, and the list of the files that th
 
 load("@cubinet_toolchains//:graph.plans.bzl", "plan_source")
 load("@cubinet_toolchains//:graph.values.bzl", "Plan", "Stage", "Toolkit")
-load("//cuda_rules/private/actions:job.bzl", "new_job")
-load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN", "argument")
+load("//cuda_rules/private/actions:job.bzl", "SOLE_VARIANT", "new_job")
+load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN", "argument", "step_program")
 
 _HOST = Stage("build.steps.object", "CudaHost", {"object": "o"}, 1024, True)
-_SOLE_VARIANT = struct(name = "default", params = {})
 
 _ATTRS = {
     "header_arguments": attr.string(doc = "As JSON, the further arguments of the steps that read headers."),
@@ -31,7 +30,7 @@ def _job(ctx, plan, values, passes):
     arguments = (argument({"unit": json.decode(ctx.attr.unit)}), argument(values))
     unit = struct(arguments = arguments, listing = None, plan = plan, scanned = ctx.file.scanned)
     target = struct(ctx = ctx, toolchain = struct(environment = tools))
-    job = new_job(target, unit, _SOLE_VARIANT, {"": headers}, [])
+    job = new_job(target, unit, SOLE_VARIANT, {"": headers}, [])
 
     def run(stage, name, inputs, values = {}, gencode = "", python = ""):
         if stage.reads_headers:
@@ -50,6 +49,12 @@ host_object = rule(
     doc = "One command of the host compiler.",
     implementation = _host_impl,
     attrs = _ATTRS,
+    toolchains = [PYTHON_TOOLCHAIN],
+)
+
+prepared = rule(
+    doc = "What every compile needs first. Bazel gets it ready while the wrapped build starts.",
+    implementation = lambda ctx: [DefaultInfo(files = depset(step_program(ctx, _HOST.step).files))],
     toolchains = [PYTHON_TOOLCHAIN],
 )
 

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 _PR_SET_PDEATHSIG = 1
-_ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 def start(
@@ -50,7 +50,7 @@ def wait(child: subprocess.Popen[bytes]) -> tuple[int, bool]:
         os.kill(os.getpid(), signal.SIGSTOP)
         child.send_signal(signal.SIGCONT)
 
-    handlers = {**dict.fromkeys((*_ENDING, signal.SIGQUIT), forward), signal.SIGTSTP: suspend}
+    handlers = {**dict.fromkeys((*ENDING, signal.SIGQUIT), forward), signal.SIGTSTP: suspend}
     previous = {
         number: signal.signal(number, handler)
         for number, handler in handlers.items()
@@ -61,7 +61,7 @@ def wait(child: subprocess.Popen[bytes]) -> tuple[int, bool]:
     finally:
         for number, before in previous.items():
             signal.signal(number, before)
-    return 128 - status if status < 0 else status, any(number in _ENDING for number in received)
+    return 128 - status if status < 0 else status, any(number in ENDING for number in received)
 
 
 def become(command: Sequence[str], environment: Mapping[str, str] | None = None) -> NoReturn:

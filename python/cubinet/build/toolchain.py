@@ -5,6 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 
+def objcopy_beside(nm: str) -> str:
+    """It has the same prefix."""
+    return "objcopy".join(nm.rsplit("nm", 1))
+
+
 @dataclass(frozen=True)
 class Toolchain:
     """Each path is absolute, or lies below one of the sandbox's mounts."""
@@ -30,8 +35,7 @@ class Toolchain:
 
     @property
     def objcopy(self) -> str:
-        """It lies beside nm, with the same prefix."""
-        return "objcopy".join(self.nm.rsplit("nm", 1))
+        return objcopy_beside(self.nm)
 
     @property
     def cxx_flags(self) -> list[str]:

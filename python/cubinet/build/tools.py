@@ -57,5 +57,16 @@ def option(command: Command, name: str) -> str:
     return command[command.index(name) + 1]
 
 
+def operand(path: str) -> str:
+    """A path that no tool takes for a flag. Other paths get no `./`, which diagnostics show."""
+    return f"./{path}" if path[0] in "-=@" else path
+
+
+def system_folders(verbose: str) -> list[str]:
+    """Those in which gcc looks for `<headers>`, from what `gcc -E -v` printed."""
+    listing = verbose.partition("<...> search starts here:\n")[2].partition("End of search")[0]
+    return [line[1:] for line in listing.splitlines()]
+
+
 def replaced(command: Command, word: str, words: list[str]) -> Command:
     return [new for old in command for new in (words if old == word else [old])]

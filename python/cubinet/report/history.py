@@ -8,11 +8,12 @@ import os
 import time
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from cubinet import settings
-from cubinet.core.errors import FormatError, InputError
+from cubinet.core.errors import CubinetError, FormatError, InputError
 from cubinet.core.values import DAY
 from cubinet.report import format_1
 from cubinet.report.graph import Action, Build, Graph, Place, fingerprint
@@ -35,6 +36,12 @@ class History:
         """Newest first."""
         pattern = f"*-{_tag(execroot) if execroot else '*'}.json.gz"
         return sorted(self.folder.glob(pattern), reverse=True)
+
+    def last_graph(self, execroot: Path | None) -> Graph:
+        """An empty one if no build can be read."""
+        with suppress(IndexError, FileNotFoundError, CubinetError):
+            return load(self.files(execroot)[0]).graph
+        return Graph()
 
     def gap(self) -> str:
         """Why the last build was not recorded, or nothing if it was."""

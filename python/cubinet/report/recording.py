@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import os
-import tempfile
 import time
 from pathlib import Path
 
-from cubinet import settings
 from cubinet.bazel import bazelrc
 from cubinet.core.errors import CubinetError
 from cubinet.report import carry, events, history, records, spawns, summary
@@ -78,21 +75,12 @@ class Recording:
             if value := given.get(name):
                 self._files[name] = folder / bazelrc.path(self._root, value)
             else:
-                self._files[name] = self._nameless_file()
+                self._files[name] = events.nameless_file(self._open)
                 flags.append(f"--{name}={self._files[name]}")
         if not given.get(_EVENTS):
             # Bazel would otherwise upload the execution log, which events name, to a remote cache.
             flags.append(f"--no{_EVENTS}_path_conversion")
         return flags
-
-    def _nameless_file(self) -> Path:
-        """A file that cannot outlive this process, since Bazel's logs may hold secrets."""
-        settings.cache_dir().mkdir(parents=True, exist_ok=True)
-        file = self._open.enter_context(tempfile.TemporaryFile(dir=settings.cache_dir()))  # noqa: SIM115
-        path = Path("/proc", os.readlink("/proc/self"), "fd", str(file.fileno()))
-        # Bazel would fail the build on a file that it cannot open.
-        path.write_bytes(b"")
-        return path
 
     def _store(self, returncode: int) -> str:
         seconds = round(time.time() - self._started, 3)
@@ -103,10 +91,7 @@ class Recording:
         build = Build(graph, self._started, seconds, returncode, command)
         if not (self._read_log() and seen.execroot) and not returncode:
             raise CubinetError(f"--{_LOG} and --{_EVENTS} must both name plain files")
-        earlier = Graph()
-        with contextlib.suppress(IndexError, FileNotFoundError, CubinetError):
-            earlier = history.load(builds.files(seen.execroot)[0]).graph
-        build.unknown = carry.complete(graph, earlier, seen.outputs)
+        build.unknown = carry.complete(graph, builds.last_graph(seen.execroot), seen.outputs)
         if seen.execroot:
             records.collect(build, seen.execroot)
         builds.add(build, seen.execroot)

@@ -19,11 +19,15 @@ _ENTRY = "jit-digests-v1"
 _FILE = "digests.json"
 _LARGEST = 4096
 
-# A second edit within one tick of the file system's clock would leave the times as they are.
 _SETTLED_NS = 2 * 10**9
 
 # The digests of each store, shared by all threads. They stay in memory, as it may be read-only.
 _known: dict[str, dict[str, str]] = {}
+
+
+def is_settled(status: os.stat_result) -> bool:
+    """A second edit within one tick of the file system's clock leaves the times as they are."""
+    return time.time_ns() - status.st_ctime_ns > _SETTLED_NS
 
 
 class Digests:
@@ -46,7 +50,7 @@ class Digests:
                 self._known.update(self._read())
                 self._unread = False
             if not (digest := self._known.get(stamp)):
-                settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+                settled = is_settled(status)
                 digest = keys.digest_file(path)
                 if not settled:
                     return digest

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import signal
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from subprocess import Popen
 from typing import IO
 
 from cubinet import settings
 from cubinet.bazel import process
+from cubinet.report import events
 from cubinet.wrap.workspace import Workspace
 
 Outputs = dict[str, Path]
@@ -25,8 +25,6 @@ _IDLE_SECONDS = 900
 _PROGRESS_SECONDS = 5
 _NEWS = re.compile(r"cubinet: (installing|warning|another process)|cubinet-memory/")
 _PROGRESS = re.compile(r"\[[\d,]+ / [\d,]+\] Compiling ")
-# Other events hold the client's environment, and are never decoded.
-_EVENTS = tuple(b'{"id":{"%s":' % kind for kind in (b"workspace", b"namedSet", b"targetCompleted"))
 
 
 def launch(workspace: Workspace, *words: str) -> Popen[bytes]:
@@ -40,11 +38,13 @@ class Batch:
     def __init__(self, workspace: Workspace, jobs: int) -> None:
         """Builds all targets of the workspace. Unless `jobs` is zero, it bounds the local ones."""
         self.started = time.time()
-        self.last_error = ""
-        """The last line in which Bazel or the launcher named an error."""
-        # It has no name, since the events may hold secrets.
-        self._events = tempfile.TemporaryFile(dir=workspace.root)  # noqa: SIM115
-        self._log = workspace.log.open("rb")
+        self.first_error = ""
+        """The first that Bazel or the launcher named."""
+        self._open = ExitStack()
+        event_file = events.nameless_file(self._open)
+        self._events, self._log = (
+            self._open.enter_context(path.open("rb")) for path in (event_file, workspace.log)
+        )
         self._log.seek(0, os.SEEK_END)
         self._execroot, self._files = Path(), dict[str, list[str]]()
         self._shown = time.monotonic()
@@ -52,7 +52,7 @@ class Batch:
             workspace,
             *("build", "//:all", "--keep_going", "--color=no", "--curses=no", "--show_result=0"),
             "--experimental_convenience_symlinks=ignore",
-            f"--build_event_json_file=/proc/{os.getpid()}/fd/{self._events.fileno()}",
+            f"--build_event_json_file={event_file}",
             "--nobuild_event_json_file_path_conversion",
             *([f"--local_resources=cpu={jobs}"] if jobs else []),
         )
@@ -64,24 +64,18 @@ class Batch:
         self._child.send_signal(signal.SIGINT)
 
     def close(self) -> None:
-        self._events.close()
-        self._log.close()
+        self._open.close()
 
     def finished(self) -> Iterator[tuple[str, Outputs]]:
         """The targets that have ended since the last call. One that failed has no outputs."""
         # The launcher starts the file anew if it has to build again without a shared cache.
         if os.fstat(self._events.fileno()).st_size < self._events.tell() or not self.is_running():
             self._events.seek(0)
-        for line in _whole_lines(self._events):
-            if not line.startswith(_EVENTS):
-                continue
-            event = json.loads(line)
-            if "workspaceInfo" in event:
-                self._execroot = Path(event["workspaceInfo"]["localExecRoot"])
-            elif "namedSetOfFiles" in event:
-                files = event["namedSetOfFiles"].get("files", [])
-                paths = ["/".join([*file.get("pathPrefix", []), file["name"]]) for file in files]
-                self._files[event["id"]["namedSet"]["id"]] = paths
+        kinds = ("workspace", "namedSet", "targetCompleted")
+        for event in events.decode(_whole_lines(self._events), *kinds):
+            self._execroot = events.execroot(event) or self._execroot
+            if "namedSet" in event["id"]:
+                self._files[event["id"]["namedSet"]["id"]] = list(events.files(event))
             elif "completed" in event:
                 groups = event["completed"].get("outputGroup", [])
                 sets = [own["id"] for group in groups for own in group["fileSets"]]
@@ -91,7 +85,7 @@ class Batch:
                 if event["completed"].get("success"):
                     yield name, outputs
                 # After any other failure, such as a cache's, Bazel or the launcher may try again.
-                elif b'"NON_ZERO_EXIT"' in line:
+                elif "NON_ZERO_EXIT" in str(event["completed"].get("failureDetail")):
                     yield name, {}
 
     def news(self) -> Iterator[str]:
@@ -103,10 +97,11 @@ class Batch:
                 self._shown = time.monotonic()
                 yield line
             elif line.startswith(("ERROR: ", "FATAL: ", "cubinet: ")) and "cache hit" not in line:
-                self.last_error = self.last_error or line.partition(": ")[2]
+                self.first_error = self.first_error or line.partition(": ")[2]
 
 
 def _whole_lines(file: IO[bytes]) -> list[bytes]:
-    *lines, partial = file.read().split(b"\n")
-    file.seek(-len(partial), os.SEEK_CUR)
+    lines = file.readlines()
+    if lines and not lines[-1].endswith(b"\n"):
+        file.seek(-len(lines.pop()), os.SEEK_CUR)
     return lines

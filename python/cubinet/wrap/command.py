@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import dropwhile
 from pathlib import Path
@@ -112,13 +113,16 @@ def read(text: str, folder: str, environment: Mapping[str, str]) -> Compile | No
         words = shlex.split(text)
     except ValueError:
         return None
-    job = from_words(words, folder, environment)
     # The shell leaves a pattern that matches no file as it is, as in `code=[a,b]`.
     patterns = (word for word in words if re.search(r"[*?[]", word))
     expands = (glob.glob(pattern, root_dir=folder) for pattern in patterns)
-    if job and (_NEEDS_A_SHELL.search(_QUOTED.sub(_unquoted, text)) or any(expands)):
-        raise DeclinedError("is more than one plain run of a compiler")
-    return job
+    if not (_NEEDS_A_SHELL.search(_QUOTED.sub(_unquoted, text)) or any(expands)):
+        return from_words(words, folder, environment)
+    # Any other reason would be about words that the compiler does not get.
+    with suppress(DeclinedError):
+        if not from_words(words, folder, environment):
+            return None
+    raise DeclinedError("is more than one plain run of a compiler")
 
 
 def from_words(words: Sequence[str], folder: str, environment: Mapping[str, str]) -> Compile | None:

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cubinet.build.toolchain import objcopy_beside
+from cubinet.build.tools import system_folders
 from cubinet.wrap.command import GCC, LAUNCHERS, Compile, DeclinedError
 
 _PLAIN_SCRIPT = re.compile(rb'#!.*\n(?:#.*\n|\s)*exec "?(/[\w/.+-]+)"? "\$@"\s*')
@@ -65,14 +67,13 @@ def host(cxx: str, path: str) -> Host:
     if not any("\ngcc version " in listing for listing in listings):
         raise DeclinedError(f"uses {os.path.basename(cxx)}, which is not gcc")
     assembler, linker, nm = map(program, ("as", "ld", "nm"))
-    objcopy = "objcopy".join(nm.rsplit("nm", 1))
-    if not all(map(os.path.isfile, (assembler, linker, nm, objcopy))):
+    binutils = [assembler, linker, nm, objcopy_beside(nm)]
+    if not all(map(os.path.isfile, binutils)):
         raise DeclinedError(f"uses {cxx}, which finds no as, ld, nm or objcopy")
-    programs = [cxx, *filter(None, map(program, ("cc1", "cc1plus"))), assembler, linker, objcopy]
+    programs = [cxx, *filter(None, map(program, ("cc1", "cc1plus"))), *binutils]
     libraries = re.findall(r"=> (/.*) \(0x", ask(shutil.which("ldd") or "ldd", *programs))
     specs = re.findall(r"^Reading specs from (.*)", listings[0], re.MULTILINE)
-    searched = (re.split(r"search starts here:\n|End of search list", text) for text in listings)
-    folders = [line[1:] for parts in searched for line in "".join(parts[2:3]).splitlines()]
+    folders = [folder for listing in listings for folder in system_folders(listing)]
     return Host(
         cxx,
         nm,

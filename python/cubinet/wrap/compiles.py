@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import signal
-import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from subprocess import Popen
 
 from cubinet import budget, settings
 from cubinet.provision import parts
@@ -19,8 +18,8 @@ from cubinet.wrap.command import Compile, DeclinedError
 from cubinet.wrap.deliver import deliver
 from cubinet.wrap.ninja import Ninja
 from cubinet.wrap.record import Record
-from cubinet.wrap.tally import Tally
-from cubinet.wrap.tracer import Process, Tracer
+from cubinet.wrap.tally import Tally, say
+from cubinet.wrap.tracer import Process, Tracer, still_running
 from cubinet.wrap.translate import Target, Translator
 from cubinet.wrap.workspace import Workspace
 
@@ -40,6 +39,8 @@ class _Run:
     """By command, with the disk's version at the time."""
     outputs: dict[str, Outputs] = field(default_factory=dict)
     """By the target's fingerprint."""
+    doubted: set[int] = field(default_factory=set)
+    """The commands that failed in Bazel and run as they are. Each may yet end the build."""
 
 
 @dataclass(eq=False)
@@ -65,12 +66,14 @@ class Compiles:
         self._workspace, self._disk = Workspace(), translate.new_disk()
         settings.fix_paths()
         os.chdir(self._workspace.root)
-        # The server starts while the first commands are translated.
-        self._starter = launch(self._workspace, "info", "release")
         self._runs: dict[int, _Run] = {}
         self._waiting: list[_Waiting] = []
-        self._batch: Batch | None = None
+        # The first batch has no compile. It gets Bazel ready while the build prepares its commands.
+        self._workspace.write([])
+        self._batch: Batch | None = Batch(self._workspace, 0)
+        self._stopper: Popen[bytes] | None = None
         self._building: dict[str, tuple[_Run, Target]] = {}
+        """The targets that the batch has yet to finish, in ninja's order."""
         self._holders: dict[str, tuple[_Run, Target]] = {}
         """Whose outputs the output base has under each name."""
 
@@ -78,8 +81,14 @@ class Compiles:
         if id(ninja) not in self._runs:
             self._runs[id(ninja)] = _Run(ninja, Translator(self._disk))
         run = self._runs[id(ninja)]
+        run.doubted = still_running(run.doubted)
         (run.coming or {}).pop(process.words[-1], None)
         self._waiting.append(_Waiting(process, run, job, time.monotonic()))
+
+    @property
+    def needs_polling(self) -> bool:
+        """No signal tells of Bazel's progress."""
+        return bool(self._batch or self._waiting)
 
     def advance(self) -> None:
         if self._batch:
@@ -94,7 +103,7 @@ class Compiles:
                     self._answer(waiting, waiting.target)
             except DeclinedError as reason:
                 self._decline(waiting, reason)
-        if self._waiting and not self._batch:
+        if self._waiting and self._looks_ahead(self._waiting[0]) and not self._batch:
             self._start(self._waiting[0])
 
     def abandon(self, reason: str = "") -> None:
@@ -103,22 +112,21 @@ class Compiles:
             self._decline(waiting, reason)
         if self._batch:
             self._batch.cancel()
-        self._starter.send_signal(signal.SIGINT)
 
     def is_busy(self) -> bool:
         if self._batch:
             self._collect(self._batch)
-        return bool(self._batch) or self._starter.poll() is None
+        return bool(self._batch or (self._stopper and self._stopper.poll() is None))
 
     def wind_up(self) -> None:
         """After a whole build Bazel is about to end by itself, and must record what it did."""
-        if self._waiting or self._building or not self._batch:
+        if self._waiting or self._building or not self._holders:
             self.abandon()
 
     def stop_the_server(self) -> None:
         """The launcher would first install a Bazel that is absent."""
         if settings.bazel_real() or parts.location(builtin_locks()["bazel"]).exists():
-            self._starter = launch(self._workspace, "shutdown")
+            self._stopper = launch(self._workspace, "shutdown")
 
     def summary(self) -> Iterator[str]:
         """Records the build, and gives its hits and misses."""
@@ -134,6 +142,7 @@ class Compiles:
 
     def _answer(self, waiting: _Waiting, target: Target) -> None:
         if not (outputs := waiting.run.outputs[target.fingerprint]):
+            waiting.run.doubted.add(waiting.process.pid)
             raise DeclinedError(f"failed in Bazel, whose output is in {self._workspace.log}")
         try:
             self._tracer.skip(waiting.process, deliver(waiting.job, target, outputs))
@@ -153,15 +162,18 @@ class Compiles:
         waiting.run.ninja.others.add(waiting.process.pid)
         self._tracer.release(waiting.process)
 
+    def _looks_ahead(self, first: _Waiting) -> bool:
+        """Lists and translates the commands to come, once. False while it waits to do that."""
+        run = first.run
+        if run.coming is None and run.ninja.is_idle():
+            asked = {waiting.process.words[-1] for waiting in self._waiting if waiting.run is run}
+            run.coming = dict.fromkeys(text for text in run.ninja.coming() if text not in asked)
+            self._ahead(run, first.process)
+        return run.coming is not None or time.monotonic() - first.since > _PATIENCE_SECONDS
+
     def _start(self, first: _Waiting) -> None:
         run = first.run
-        asked = {w.process.words[-1]: w for w in self._waiting if w.run is run}
-        if run.coming is None:
-            if run.ninja.is_idle():
-                run.coming = dict.fromkeys(text for text in run.ninja.coming() if text not in asked)
-            elif time.monotonic() - first.since < _PATIENCE_SECONDS:
-                return
-        targets = [waiting.target for waiting in asked.values() if waiting.target]
+        targets = [each.target for each in self._waiting if each.run is run and each.target]
         targets += self._ahead(run, first.process)
         if self._stops():
             return
@@ -175,41 +187,54 @@ class Compiles:
         self._holders |= self._building
         threads = {job.threads for _, job, _ in run.targets.values()}
         limit = 0 if 0 in threads else run.ninja.jobs * max(threads)
-        _say(f"building {len(wanted)} compile{'s' * (len(wanted) != 1)} in Bazel")
+        say(f"building {len(wanted)} compile{'s' * (len(wanted) != 1)} in Bazel")
         self._batch = Batch(self._workspace, limit if limit < budget.cpus() else 0)
 
     def _ahead(self, run: _Run, sample: Process) -> list[Target]:
-        """The targets of the commands to come. Each is checked again when ninja starts it."""
-        targets = []
+        """The targets of the commands to come, up to one that failed, where ninja may stop.
+
+        Each is checked again when ninja starts it.
+        """
+        targets: list[Target] = []
         for text in list(run.coming or ()):
-            if self._stops():
+            if self._stops() or run.doubted:
                 break
             try:
                 if job := command.read(text, sample.folder, sample.environment):
-                    targets.append(self._target(run, text, job))
+                    target = self._target(run, text, job)
+                    if run.outputs.get(target.fingerprint) == {}:
+                        break
+                    targets.append(target)
             except DeclinedError:
                 # Its source may not be generated yet.
                 continue
         return targets
 
+    def _builds_beyond(self, name: str) -> bool:
+        """Whether Bazel has work left that ninja would ask for only after this target."""
+        names = list(self._building)
+        asked = {waiting.target.name for waiting in self._waiting if waiting.target}
+        return not asked.issuperset(names[names.index(name) + 1 :])
+
     def _collect(self, batch: Batch) -> None:
         ended = not batch.is_running()
         for line in batch.news():
-            _say(line)
+            say(line)
         for name, outputs in batch.finished():
             if name in self._building:
+                is_in_vain = not outputs and self._builds_beyond(name)
                 run, target = self._building.pop(name)
                 run.outputs[target.fingerprint] = outputs
+                if is_in_vain:
+                    self._building = {}
+                    batch.cancel()
         if not ended:
             return
         for run, target in self._building.values():
             run.outputs[target.fingerprint] = {}
-        if self._building and batch.last_error:
-            _say(f"warning: {batch.last_error}")
+        if self._building and batch.first_error:
+            say(f"warning: {batch.first_error}")
         self._batch, self._building = None, {}
         batch.close()
-        self._record.add(self._workspace, batch.started)
-
-
-def _say(text: str) -> None:
-    print(f"cubinet: {text}", file=sys.stderr, flush=True)
+        if self._holders:
+            self._record.add(self._workspace, batch.started)

@@ -64,9 +64,10 @@ class _Paths:
                 for name, given in sorted(pairs, key=lambda pair: -len(pair[0]))
                 if (rest := _below(folder, name)) is not None
             ]:
-                return list({os.path.normpath(each): each for each in reversed(found)}.values())[
-                    ::-1
-                ]
+                distinct: dict[str, str] = {}
+                for spelling in found:
+                    distinct.setdefault(os.path.normpath(spelling), spelling)
+                return list(distinct.values())
         return [folder]
 
 

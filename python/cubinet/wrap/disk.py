@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-import time
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,9 +13,7 @@ from typing import NamedTuple
 from cubinet.build import memo, scanned
 from cubinet.build.scan import includes
 from cubinet.core import keys
-
-# A second edit within one tick of the file system's clock would leave the times as they are.
-_SETTLED_SECONDS = 2
+from cubinet.store.digests import is_settled
 
 
 class Entry(NamedTuple):
@@ -130,7 +127,7 @@ class Disk:
 def _stamp(path: str) -> Hashable:
     """None unless every later change will give another."""
     with suppress(OSError):
-        if time.time() - os.stat(path).st_ctime > _SETTLED_SECONDS:
+        if is_settled(os.stat(path)):
             return memo.stamp(path)
     return None
 

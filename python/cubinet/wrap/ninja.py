@@ -7,7 +7,7 @@ import re
 import subprocess
 from dataclasses import dataclass, field
 
-from cubinet.wrap.tracer import Process
+from cubinet.wrap.tracer import Process, still_running
 
 # CMake's checks of the compiler are tiny, run one by one, and lie in folders of random names.
 _CMAKE_CHECK = re.compile(r"/CMakeFiles/(CMakeScratch|CMakeTmp|_CMake|[\d.]+[^/]*/CompilerId)")
@@ -21,6 +21,11 @@ def is_a_check(process: Process) -> bool:
     return bool(_CMAKE_CHECK.search(process.folder))
 
 
+def command_of(child: Process) -> str:
+    """The text of the build statement that a child of ninja is about to run, if any."""
+    return child.words[2] if child.words[:-1] == ["/bin/sh", "-c"] else ""
+
+
 def may_start_ninja(command: str) -> bool:
     return bool(re.search(r"\b(ninja|cmake)\b", command))
 
@@ -31,10 +36,6 @@ class Ninja:
     others: set[int] = field(default_factory=set)
     """The commands that it has started and that are not ours to do."""
 
-    def command_of(self, child: Process) -> str:
-        """The text of the build statement that a child is about to run, if any."""
-        return child.words[2] if child.words[:-1] == ["/bin/sh", "-c"] else ""
-
     @property
     def jobs(self) -> int:
         """The limit that the build has set, often to bound its memory. Zero if there is none."""
@@ -42,7 +43,7 @@ class Ninja:
         return int(limits[-1]) if limits else 0
 
     def is_idle(self) -> bool:
-        self.others = {pid for pid in self.others if os.path.exists(f"/proc/{pid}")}
+        self.others = still_running(self.others)
         return not self.others
 
     def coming(self) -> list[str]:

@@ -19,6 +19,10 @@ def is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
+def is_below(path: str, folders: Iterable[str]) -> bool:
+    return any(is_within(path, folder) for folder in folders)
+
+
 def outermost(folders: Iterable[str]) -> list[str]:
     """Each folder is replaced by the outermost one that holds it. The order stays."""
     folders = list(dict.fromkeys(folders))
@@ -60,7 +64,7 @@ class Places:
         """`fixed` has the name of each folder that is not copied, and the first of the other
         `folders` becomes the root of the sandbox."""
         self._fixed = fixed
-        loose = [f for f in folders if not any(is_within(f, other) for other in fixed)]
+        loose = [f for f in folders if not is_below(f, fixed)]
         roots = enumerate(outermost(loose))
         self.roots = {root: f"_cubinet/roots/{at}" if at else "." for at, root in roots}
 

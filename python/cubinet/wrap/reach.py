@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from cubinet.build import memo
 from cubinet.build.scan import macros
 from cubinet.wrap.command import DeclinedError
 from cubinet.wrap.disk import Disk, Text
@@ -54,7 +55,7 @@ class Reach:
         self._searched: dict[str, _Found] = {}
         self._included: dict[str, _Found] = {}
         self._pieced: dict[tuple[str, frozenset[str]], _Found] = {}
-        self._names: dict[frozenset[str], tuple[set[str], set[str]]] = {}
+        self._names = memo.Memo[tuple[set[str], set[str]]](8)
 
     def of(self, files: Iterable[str], names: Iterable[str], defines: Iterable[str]) -> Reached:
         """`names` are included by flags or by the compiler, and `defines` are the flags' macros."""
@@ -74,7 +75,9 @@ class Reach:
                     reached.files[path] = text = self._disk.text(path, with_content=copied)
                     lines.update(text.directives.macros)
                     take(self._included.get(path) or self._includes(path, text))
-            included, reached.probed = self._pieced_together(frozenset(lines))
+            included, reached.probed = self._names.get(
+                frozenset(lines), lambda: _pieced_together(lines)
+            )
             # A macro's quoted name is looked for beside whichever file uses the macro.
             pieced = frozenset(included | reached.probed)
             for folder in {path.rpartition("/")[0] for path in reached.files}.union(self._folders):
@@ -98,17 +101,6 @@ class Reach:
         if name not in self._searched:
             self._searched[name] = _joined(self._find(folder, name) for folder in self._folders)
         return self._searched[name]
-
-    def _pieced_together(self, lines: frozenset[str]) -> tuple[set[str], set[str]]:
-        if lines not in self._names:
-            table = macros.Table(sorted(lines))
-            expander = macros.Expander([table])
-            try:
-                names = expander.included(table), expander.probed(table, expander.probes())
-            except macros.UncertainError:
-                raise DeclinedError("includes a header whose name cannot be told ahead") from None
-            self._names = {**dict(list(self._names.items())[-7:]), lines: names}
-        return self._names[lines]
 
     def _spellings(self, folder: str, name: str) -> _Found:
         """A name from macros has lost its blanks, and may have any number in it."""
@@ -150,6 +142,16 @@ class Reach:
                     raise DeclinedError(f"finds {name} by a way into or out of installed headers")
                 return [path], ways if (ways.folders or ways.links) and not home else None
         return [], Ways(dead_ends={(folder, name)}) if ".." in parts and not home else None
+
+
+def _pieced_together(lines: set[str]) -> tuple[set[str], set[str]]:
+    """The names that macros may make for `#include`, and those for `__has_include`."""
+    table = macros.Table(sorted(lines))
+    expander = macros.Expander([table])
+    try:
+        return expander.included(table), expander.probed(table, expander.probes())
+    except macros.UncertainError:
+        raise DeclinedError("includes a header whose name cannot be told ahead") from None
 
 
 def _joined(found: Iterable[_Found]) -> _Found:

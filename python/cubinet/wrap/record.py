@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
 from pathlib import Path
 
-from cubinet.core.errors import CubinetError
 from cubinet.report import carry, history
 from cubinet.report.graph import FAILED, FRESH, Build, Graph, fingerprint
 from cubinet.report.spawns import DIGITS
@@ -42,10 +40,7 @@ class Record:
         """Stores the build, unless Bazel had no part in it."""
         if not self._graph.actions:
             return None
-        earlier = Graph()
-        with suppress(IndexError, FileNotFoundError, CubinetError):
-            earlier = history.load(self._history.files(_SERIES)[0]).graph
-        carry.complete(self._graph, earlier, {})
+        carry.complete(self._graph, self._history.last_graph(_SERIES), {})
         seconds = round(time.time() - self._started, 3)
         # A compile that was built ahead may have failed only for lack of a generated header.
         status = self._status or int(any(a.outcome == FAILED for a in self._graph.actions.values()))

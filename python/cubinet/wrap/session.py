@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cubinet.bazel.process import ENDING
 from cubinet.wrap import command, ninja
 from cubinet.wrap.command import DeclinedError
-from cubinet.wrap.tally import Tally
+from cubinet.wrap.tally import Tally, say
 from cubinet.wrap.tracer import Process, Tracer
 
 if TYPE_CHECKING:
     from cubinet.wrap.compiles import Compiles
 
-_ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
 _FROM_THE_TERMINAL = 0x80
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 10
+# A command that lasts this long is taken to be preparing compiles, and Bazel starts meanwhile.
+_HEAD_START_SECONDS = 0.5
 
 
 def run(words: Sequence[str]) -> int:
@@ -37,7 +38,7 @@ class _Session:
     def __init__(self, words: Sequence[str]) -> None:
         self._folder, self._started = Path.cwd(), time.time()
         self._tracer, self._tally = Tracer(words), Tally()
-        self._signals = {n for n in _ENDING if signal.getsignal(n) != signal.SIG_IGN}
+        self._signals = {n for n in ENDING if signal.getsignal(n) != signal.SIG_IGN}
         signal.pthread_sigmask(signal.SIG_BLOCK, {*self._signals, signal.SIGCHLD})
         self._ninjas: dict[int, ninja.Ninja] = {}
         self._compiles: Compiles | None = None
@@ -48,7 +49,11 @@ class _Session:
     def run(self) -> int:
         tracer = self._tracer
         if tracer.refusal:
-            _say(f"warning: nothing is cached, since this system refuses ptrace: {tracer.refusal}")
+            say(f"warning: nothing is cached, since this system refuses ptrace: {tracer.refusal}")
+        head_start = time.monotonic() + _HEAD_START_SECONDS
+        self._serve(lambda: tracer.status is None and time.monotonic() < head_start)
+        if tracer.status is None and not (tracer.refusal or self._obstacle):
+            self._guarded(self._begin)
         self._serve(lambda: tracer.status is None)
         self._obstacle = self._obstacle or "started after the wrapped command had ended"
         if self._compiles:
@@ -56,7 +61,7 @@ class _Session:
         deadline = time.monotonic() + _GRACE_SECONDS * self._cancelled
         self._serve(lambda: bool(tracer.alive) and time.monotonic() < deadline)
         for text in self._summary():
-            _say(text)
+            say(text)
         return tracer.status or 0
 
     def _wind_up(self, compiles: Compiles) -> None:
@@ -77,9 +82,10 @@ class _Session:
                 self._guarded(self._consider, process)
             if self._compiles and not self._obstacle:
                 self._guarded(self._compiles.advance)
-            seconds = _POLL_SECONDS if self._compiles else 1
+            is_busy = self._compiles and self._compiles.needs_polling
+            seconds = _POLL_SECONDS if is_busy else _HEAD_START_SECONDS
 
-    def _guarded(self, work: Callable[..., None], *process: Process) -> None:
+    def _guarded(self, work: Callable[..., object], *process: Process) -> None:
         """Whatever goes wrong on our side, the build goes on as it would have."""
         try:
             work(*process)
@@ -106,7 +112,7 @@ class _Session:
         elif ninja.is_ninja(process):
             self._ninjas[process.pid] = ninja.Ninja(process)
             self._tracer.follow(process)
-        elif parent and (text := parent.command_of(process)):
+        elif parent and (text := ninja.command_of(process)):
             self._consider_command(process, parent, text)
         elif command.is_compile(process.words) and command.is_compiler(process.words[0]):
             self._tally.decline("was not started by ninja", process.words)
@@ -119,8 +125,7 @@ class _Session:
             if job := command.read(text, process.folder, process.environment):
                 if self._obstacle:
                     raise DeclinedError(self._obstacle)
-                self._compiles = self._compiles or self._new_compiles()
-                self._compiles.add(process, parent, job)
+                self._begin().add(process, parent, job)
                 return
         except DeclinedError as reason:
             self._tally.decline(reason, text.split())
@@ -131,15 +136,18 @@ class _Session:
         parent.others.add(process.pid)
         self._tracer.release(process)
 
-    def _new_compiles(self) -> Compiles:
-        # Imported here so that a build with nothing to compile is not slowed.
+    def _begin(self) -> Compiles:
+        # Imported here so that a build with nothing to do is not slowed.
         from cubinet.wrap.compiles import Compiles
         from cubinet.wrap.record import Record
 
         def stops() -> bool:
             return not self._signals.isdisjoint(signal.sigpending())
 
-        return Compiles(self._tally, Record(self._folder, self._started), self._tracer, stops)
+        if not self._compiles:
+            record = Record(self._folder, self._started)
+            self._compiles = Compiles(self._tally, record, self._tracer, stops)
+        return self._compiles
 
     def _summary(self) -> Iterator[str]:
         if self._compiles:
@@ -149,7 +157,3 @@ class _Session:
                 yield f"this build is not recorded: {error}"
         if not (self._cancelled or self._tracer.refusal):
             yield self._tally.render()
-
-
-def _say(text: str) -> None:
-    print(f"cubinet: {text}", file=sys.stderr, flush=True)

@@ -1,12 +1,17 @@
-"""Counts the compiles that were taken, and says why the others were not."""
+"""What `wrap` tells the user: the compiles that it took, and why it left the others."""
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
 
 from cubinet.wrap import command
 
 _SHOWN_REASONS = 10
+
+
+def say(text: str) -> None:
+    print(f"cubinet: {text}", file=sys.stderr, flush=True)
 
 
 @dataclass
@@ -23,9 +28,8 @@ class Tally:
         if not (total := self.taken + others):
             return "the command compiled nothing"
         lines = [f"took {self.taken} of {total} compile{'s' * (total != 1)}"]
-        lines[0] += f"; {others} ran as the build wrote {'it' if others == 1 else 'them'}:" * bool(
-            others
-        )
+        if others:
+            lines[0] += f"; {others} ran as the build wrote {'it' if others == 1 else 'them'}:"
         commonest = sorted(self.declined.items(), key=lambda item: -len(item[1]))
         for reason, (first, *rest) in commonest[:_SHOWN_REASONS]:
             lines.append(f"  {first}{f' and {len(rest)} more' * bool(rest)}: the command {reason}")

@@ -152,6 +152,10 @@ class Tracer:
         return self._stopped.get(process.pid) is process
 
 
+def still_running(pids: set[int]) -> set[int]:
+    return {pid for pid in pids if os.path.exists(f"/proc/{pid}")}
+
+
 def _write(descriptor: int, text: str) -> None:
     with suppress(OSError), open(descriptor, "wb") as file:
         file.write(os.fsencode(text))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
@@ -16,11 +15,11 @@ from cubinet.core.errors import CubinetError
 from cubinet.wrap import compilers, places, probe
 from cubinet.wrap.command import Compile, DeclinedError, Named
 from cubinet.wrap.disk import Disk
+from cubinet.wrap.paths import Paths
 from cubinet.wrap.probe import Mount
 from cubinet.wrap.reach import Reach, Reached
 
 _CLOCK = ("__DATE__", "__TIME__", "__TIMESTAMP__")
-_SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 _OTHER_VARIABLES = (
     *("COMPILER_PATH", "DEPENDENCIES_OUTPUT", "GCC_COMPARE_DEBUG", "GCC_EXEC_PREFIX"),
     "SUNPRO_DEPENDENCIES",
@@ -94,23 +93,15 @@ class Translator:
         kept = [flag for flag, own in job.flags_and_owners() if not (own and _is_moot(flag, host))]
         job = replace(job, flags=kept)
         found = self._prober.ask(job, host, toolkit)
-
-        source = self._real(job, Named("", job.source, is_file=True))
-        variables = {
-            name: [Named("", folder or ".") for folder in job.environment[name].split(os.pathsep)]
-            for name in _SEARCH_VARIABLES
-            if job.environment.get(name)
-        }
-        named = [flag for flag in job.flags if isinstance(flag, Named)]
-        named += [folder for folders in variables.values() for folder in folders]
-        real = {item: self._real(job, item) for item in named}
-        folders = [real[item] for item in named if not item.is_file]
-        files = [real[item] for item in named if item.is_file]
+        paths = Paths(job, self._disk)
+        source, files, folders = paths.source, paths.files, paths.folders
 
         fixed = dict(toolkit.header_folders) if toolkit else {}
-        trees = places.installed_trees((f for f in folders if not _is_below(f, fixed)), source)
+        trees = places.installed_trees(
+            (f for f in folders if not places.is_below(f, fixed)), source
+        )
         fixed |= trees | {folder: folder for folder in host.folders}
-        if _is_below(source, fixed):
+        if places.is_below(source, fixed):
             raise DeclinedError("compiles a source among the compiler's own headers")
         searched = [*folders, *map(self._disk.real, found.searched), *host.folders]
         reach = self._reach(tuple(dict.fromkeys(searched)), tuple(fixed))
@@ -124,60 +115,37 @@ class Translator:
         scanned = Scanned(*(self._layout(each, where, folders) for each in (whole, ambient)))
         self._check(job, whole, scanned.whole, where, found.names)
 
-        def words(flag: str | Named) -> list[str]:
-            return [flag] if isinstance(flag, str) else [flag.flag, _word(where.name(real[flag]))]
-
         name = _label(where.of_output(job.output, job.folder))
         unit: dict[str, Any] = {
-            "copts": [word for flag in job.flags for word in words(flag)],
+            "copts": list(paths.flags(where)),
             "language": job.language,
             "owner": name,
             "source": where.name(source),
             "supports": [],
         }
         if toolkit:
-            outside = (p for p in whole.files if not _is_below(p, toolkit.header_folders))
+            outside = (p for p in whole.files if not places.is_below(p, toolkit.header_folders))
             mentions = {path: whole.files[path].mentions for path in outside}
             unit |= vendors.wrapping(job.vendor).unit_fields(job, list(whole.files), mentions)
-        toolchain = probe.toolchain(job, host, toolkit) | {"as_given": True}
-        toolchain["variables"] = {
-            variable: os.pathsep.join(where.name(real[folder]) for folder in listed)
-            for variable, listed in variables.items()
-        }
-        spelled = [(real[item], item.path, item.is_file) for item in named]
-        spelled.append((source, job.source, True))
+        as_given = {"as_given": True, "variables": paths.variables(where)}
         return Target(
             name,
             job.vendor,
             unit,
             found.gencodes,
-            toolchain,
+            probe.toolchain(job, host, toolkit) | as_given,
             scanned,
             programs={file: self._disk.digest(file) for file in host.files},
             system_headers=self._system_headers(whole, host, where),
             toolkit=[toolkit.mount] if toolkit else [],
             trees=[Mount(name, {"": folder}) for folder, name in trees.items()],
             installed=sorted(text.digest for text in whole.files.values() if not text.content),
-            spellings=[
-                (where.name(os.path.dirname(path)), os.path.dirname(given))
-                if is_file
-                else (where.name(path), given)
-                for path, given, is_file in spelled
-            ],
+            spellings=list(paths.spellings(where)),
             real_folders=[
                 *((name, folder) for folder, name in (trees | where.roots).items()),
                 *([(toolkit.mount.name, toolkit.home)] if toolkit else []),
             ],
         )
-
-    def _real(self, job: Compile, named: Named) -> str:
-        """A file that is a link keeps its place, since quoted includes are looked for there."""
-        path = os.path.join(job.folder, named.path)
-        folder, name = os.path.split(path) if named.is_file else (path, "")
-        real = self._disk.real(folder)
-        if os.path.isdir(real) and not os.path.isdir(folder):
-            raise DeclinedError(f"names {named.path}, which goes up from a folder that is absent")
-        return os.path.join(real, name) if name else real
 
     def _layout(self, reached: Reached, where: places.Places, searched: list[str]) -> Layout:
         layout, ways = Layout(), reached.ways
@@ -221,10 +189,6 @@ class Translator:
         return digests | {path: text.digest for path, text in own if where.name(path) == path}
 
 
-def _is_below(path: str, folders: Iterable[str]) -> bool:
-    return any(places.is_within(path, folder) for folder in folders)
-
-
 def _is_copied(name: str) -> bool:
     return name.startswith("_cubinet/roots/") or not name.startswith(("/", "_cubinet/"))
 
@@ -233,12 +197,6 @@ def _is_moot(flag: str | Named, host: compilers.Host) -> bool:
     """Whether a flag only hides an absolute path that the compiler will not see."""
     match = isinstance(flag, str) and _PREFIX_MAP.fullmatch(flag)
     return bool(match and not any(folder.startswith(match[1]) for folder in host.folders))
-
-
-def _word(path: str) -> str:
-    if re.search(r'[,"$`\\]', path):
-        raise DeclinedError(f"names the path {path}, which a compiler's driver would misread")
-    return f"./{path}" if path[0] in "-=@" else path
 
 
 def _label(name: str) -> str:

@@ -17,12 +17,13 @@ from cubinet.wrap.probe import Mount
 from cubinet.wrap.translate import Target
 
 _MODULE = 'bazel_dep(name = "cubinet")\n'
-_LOADS = [
-    'load("@cubinet//cuda_rules/private/rules:objects.bzl", "host_object")',
+_START = [
+    'load("@cubinet//cuda_rules/private/rules:objects.bzl", "host_object", "prepared")',
     *(
         f'load("@cubinet//python:cubinet/vendors/{v}/rules.bzl", "{v}_object")'
         for v in vendors.NAMES
     ),
+    'prepared(name = "_cubinet_prepared")',
 ]
 
 
@@ -64,7 +65,7 @@ class Workspace:
             for name, real in mount.links.items():
                 (self.root / _tree(mount) / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.root / _tree(mount) / name).symlink_to(real)
-        (self.root / "BUILD.bazel").write_text("\n".join([*_LOADS, *rules.values(), ""]), "utf-8")
+        (self.root / "BUILD.bazel").write_text("\n".join([*_START, *rules.values(), ""]), "utf-8")
         return left_out
 
     def _rule(self, target: Target) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from cubinet.build import job
 from cubinet.build.sandbox import WORK
 from cubinet.build.scanned import Scanned
+from cubinet.build.tools import operand
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +24,7 @@ def run(arguments: Arguments) -> None:
     with job.enter(arguments, "host", Scanned.read(arguments.sources).whole) as work:
         command = [toolchain.cxx, *toolchain.cxx_flags, f"-frandom-seed={work.module_id}"]
         command += [*unit.copts, *(["-x", unit.language] if unit.language else [])]
-        source = f"./{unit.source}" if unit.source[0] in "-@" else unit.source
-        log, _ = work.read_source([*command, "-c", source, "-o", made])
+        log, _ = work.read_source([*command, "-c", operand(unit.source), "-o", made])
         work.sandbox.take(made, arguments.object)
         work.sandbox.refuse_by_products(os.listdir(work.sandbox / WORK))
     Path(arguments.log).write_text(log, "utf-8")

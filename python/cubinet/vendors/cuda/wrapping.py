@@ -52,7 +52,6 @@ _VARIABLES = (
     *("INCLUDES", "SYSTEM_INCLUDES", "CUDAFE_FLAGS", "PTXAS_FLAGS", "NVVM_FLAGS", "OPENCC_FLAGS"),
     "CICC_FLAGS",
 )
-_IMAGE = re.compile(r"--image3=kind=(\w+),sm=(\w+),file=(.*)")
 
 
 def expand(words: Sequence[str], job: Compile) -> list[str]:
@@ -127,7 +126,6 @@ def plan(
     """nvcc says which images its flags stand for, since `-arch` alone may ask for several."""
     from cubinet.build.tools import option
     from cubinet.vendors.cuda.compile import nvcc
-    from cubinet.vendors.cuda.graph import gencodes
 
     given = [*job.gencode_flags, "-x", job.language, "-c", "-o", nvcc.OBJECT, *words]
     found = nvcc.dry_run(sandbox, toolchain, given, {})
@@ -138,10 +136,11 @@ def plan(
         if step == "ptxas" and "-o" in ptxas:
             sources[option(ptxas, "-o")] = next(sources[word] for word in ptxas if word in sources)
     images: dict[str, str] = {}
-    for kind, arch, file in (m.groups() for m in map(_IMAGE.fullmatch, found["fatbinary"]) if m):
-        gencode = (gencodes.cubin if kind == "elf" else gencodes.ptx)(arch)
-        if kind not in ("elf", "ptx") or images.setdefault(gencode, sources[file]) != sources[file]:
-            raise DeclinedError(f"asks for an image of {arch} twice, or for link-time optimization")
+    for gencode, _, file in filter(None, map(nvcc.image, found["fatbinary"])):
+        if not gencode:
+            raise DeclinedError("asks for link-time optimization")
+        if images.setdefault(gencode, sources[file]) != sources[file]:
+            raise DeclinedError(f"asks for {gencode} twice, from different PTX")
     return found["host-preprocess"], images
 
 

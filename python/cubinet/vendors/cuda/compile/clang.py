@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from cubinet.build.tools import system_folders
+
 Flag = tuple[str, str]
 """A word, as its start and the path in the sandbox that ends it, if any."""
 
@@ -34,8 +36,7 @@ def host_library(verbose: str) -> Iterator[Flag]:
     """The host compiler's target and standard headers, from what `g++ -E -v` printed."""
     target = re.findall(r"^Target: (\w+)", verbose, re.MULTILINE)[0]
     yield from [(f"--target={target}-linux-gnu", ""), ("-nostdlibinc", "")]
-    listing = verbose.partition("<...> search starts here:\n")[2].partition("End of search")[0]
-    for folder in listing.split():
+    for folder in system_folders(verbose):
         # clang's own headers must come before gcc's intrinsics, and its CUDA wrappers before
         # libstdc++. A plain -isystem would precede both.
         yield "-stdlib++-isystem" if "/c++" in folder else "-idirafter", folder

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cubinet.build import commands, memo
 from cubinet.build.sandbox import WORK, Sandbox
 from cubinet.build.toolchain import Toolchain
-from cubinet.build.tools import Command
+from cubinet.build.tools import Command, operand
 from cubinet.core.errors import CubinetError
+from cubinet.vendors.cuda.graph import gencodes
 
 OBJECT = f"{WORK}/host.o"
 _TOOLS = ("cudafe++", "cicc", "ptxas", "fatbinary", "nvlink")
@@ -39,6 +42,22 @@ class Plan:
         return found[-1]
 
 
+class Image(NamedTuple):
+    gencode: str
+    """Empty if it is neither a cubin nor PTX."""
+    flag: str
+    """Up to the file."""
+    file: str
+
+
+def image(word: str) -> Image | None:
+    """The one that a word of fatbinary's command names, if any."""
+    if not (match := re.fullmatch(r"(--image3=kind=(\w+),sm=(\w+),file=)(.*)", word)):
+        return None
+    name = {"elf": gencodes.cubin, "ptx": gencodes.ptx}.get(match[2])
+    return Image(name(match[3]) if name else "", match[1], match[4])
+
+
 _plans = memo.Memo[Plan](256)
 
 
@@ -60,8 +79,7 @@ def dry_compile(
     """Like `dry_run`, with commands of the caller's own that compile `source` to `OBJECT`."""
     plan = dry_run(sandbox, toolchain, [*flags, "-c", _SOURCE, "-o", OBJECT], images)
     stem = os.path.splitext(os.path.basename(source))[0]
-    # A leading ./ would show in diagnostics, but without it such a name would be a flag.
-    path = f"./{source}" if source[0] in "-@" else source
+    path = operand(source)
 
     def named(word: str) -> str:
         if _STEM not in word:

@@ -46,7 +46,12 @@ def source_values(unit: dict[str, Any], choices: Sequence[Choice]) -> dict[str, 
 
 
 def _arch_list(choices: Sequence[Choice]) -> list[int]:
-    return sorted({capability(arch_of(choice.source)): None for choice in choices})
+    return capabilities([choice.source for choice in choices])
+
+
+def capabilities(sources: Sequence[str]) -> list[int]:
+    """The `__CUDA_ARCH_LIST__` that nvcc defines when it makes these PTX gencodes."""
+    return sorted({capability(arch_of(source)): None for source in sources})
 
 
 def _fixed_arch_list(toolkit: Toolkit, choices: Sequence[Choice]) -> list[int]:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from cubinet.build.job import enter
 from cubinet.build.sandbox import WORK
-from cubinet.vendors.cuda.compile import job
+from cubinet.vendors.cuda.compile import job, nvcc
 from cubinet.vendors.cuda.compile.steps import check
 from cubinet.vendors.cuda.graph import gencodes
-
-_IMAGE = re.compile(r"(--image3=kind=(elf|ptx),sm=(\w+),file=).*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +27,9 @@ def run(arguments: Arguments) -> None:
     with enter(arguments, "fatbin") as work:
         command, images = [], {}
         for word in job.plan(work, arguments.made_from)["fatbinary"]:
-            if match := _IMAGE.fullmatch(word):
-                name = (gencodes.cubin if match[2] == "elf" else gencodes.ptx)(match[3])
+            if (image := nvcc.image(word)) and (name := image.gencode):
                 file = work.sandbox.link(f"{WORK}/{name}", arguments.images[name])
-                images[name] = match[1] + file
+                images[name] = image.flag + file
             elif not word.startswith(("--create", "--embedded-fatbin")):
                 command.append(word)
         ordered = [images[name] for name in sorted(images, key=gencodes.order)]

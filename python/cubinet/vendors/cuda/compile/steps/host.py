@@ -23,7 +23,7 @@ class Arguments(job.CudaArguments):
     stub: str = ""
     object: str
     log: str = ""
-    """A source without device code prints its warnings at once."""
+    """Without it, the warnings are printed at once."""
 
 
 def run(arguments: Arguments) -> None:
@@ -34,7 +34,7 @@ def run(arguments: Arguments) -> None:
         work.sandbox.take(nvcc.OBJECT, arguments.object)
         # gcc names what else it writes after the object.
         work.sandbox.refuse_by_products(_by_products(work, plan))
-    if work.unit.has_device_code or arguments.toolchain.as_given:
+    if arguments.log:
         Path(arguments.log).write_text(log, "utf-8")
     else:
         sys.stderr.write(diagnostics.merge({"host": log}))

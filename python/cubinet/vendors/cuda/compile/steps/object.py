@@ -10,7 +10,7 @@ from cubinet.build.job import enter
 from cubinet.build.sandbox import WORK
 from cubinet.build.symbols import Symbols
 from cubinet.vendors.cuda.compile import arch_list, device_link, job
-from cubinet.vendors.cuda.graph import gencodes
+from cubinet.vendors.cuda.graph import selection
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +34,7 @@ def run(arguments: Arguments) -> None:
         fatbin = sandbox.link(f"{WORK}/fatbin", arguments.fatbin)
         embedded = embedding.embed(symbol, fatbin, device_link.section(work.module_id, symbols))
         whole = device_link.with_fatbin(sandbox, toolchain, host, embedded)
-        own = sorted(
-            {gencodes.capability(gencodes.arch_of(g)) for g in arguments.made_from.values()}
-        )
+        own = selection.capabilities(list(arguments.made_from.values()))
         shared = {*symbols.defined, *symbols.undefined, *symbols.merged}
         names = arch_list.true_names(shared, arguments.arch_list, own)
         sandbox.write(f"{WORK}/names", "".join(f"{old} {new}\n" for old, new in names.items()))
