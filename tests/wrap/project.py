@@ -102,7 +102,7 @@ class Project:
         return int(self.run(shlex.join([sys.executable, "-c", code])))
 
 
-def outline(library):
+def outline(library, code=sass):
     """What must equal the unwrapped build's: the SASS, the exports and the needed libraries."""
     with open(library, "rb") as file:
         elf = ELFFile(file)
@@ -115,4 +115,4 @@ def outline(library):
         }
         needed = [tag.needed for tag in elf.get_section_by_name(".dynamic").iter_tags("DT_NEEDED")]
         has_images = bool(elf.get_section_by_name(".nv_fatbin"))
-    return {"sass": sass(library) if has_images else {}, "exports": exports, "needed": needed}
+    return {"sass": code(library) if has_images else {}, "exports": exports, "needed": needed}
