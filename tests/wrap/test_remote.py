@@ -25,7 +25,7 @@ def test_only_a_worker_with_the_same_compiler_is_used(project, kind):
         said = project.wrap("ninja -C build", **engine.writer)
     assert project.call("build/m.so", "value") == value
     if kind is Engine:
-        assert re.search("took 0 of 1 .*\n.*failed in Bazel", said)
+        assert re.search("took 0 of 1 .*\n.*failed in Bazel", said), said + project.log()
     else:
         assert "took 1 of 1" in said, project.log()
         report = json.loads(project.run(f"{CUBINET} report --format json"))
