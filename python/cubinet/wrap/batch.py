@@ -52,6 +52,8 @@ class Batch:
             workspace,
             *("build", "//:all", "--keep_going", "--color=no", "--curses=no", "--show_result=0"),
             "--experimental_convenience_symlinks=ignore",
+            # No target here reads it, and each new value would make Bazel analyse all of them anew.
+            "--@cubinet//cuda_rules:links=",
             f"--build_event_json_file={event_file}",
             "--nobuild_event_json_file_path_conversion",
             *([f"--local_resources=cpu={jobs}"] if jobs else []),
