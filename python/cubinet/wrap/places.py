@@ -63,16 +63,18 @@ class Places:
     def __init__(self, fixed: dict[str, str], folders: Sequence[str]) -> None:
         """`fixed` has the name of each folder that is not copied, and the first of the other
         `folders` becomes the root of the sandbox."""
-        self._fixed = fixed
         loose = [f for f in folders if not is_below(f, fixed)]
         roots = enumerate(outermost(loose))
         self.roots = {root: f"_cubinet/roots/{at}" if at else "." for at, root in roots}
+        named = (*fixed.items(), *self.roots.items())
+        self._starts = [(folder.rstrip("/") + "/", name) for folder, name in named]
 
     def name(self, path: str) -> str:
         """`path` is real up to its last part."""
-        for folder, name in (*self._fixed.items(), *self.roots.items()):
-            if is_within(path, folder):
-                return os.path.normpath(f"{name}/{path[len(folder) :]}")
+        inner = f"{path}/"
+        for start, name in self._starts:
+            if inner.startswith(start):
+                return os.path.normpath(f"{name}/{inner[len(start) :]}")
         raise KeyError(path)
 
     def of_output(self, output: str, folder: str) -> str:

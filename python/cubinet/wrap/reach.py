@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from cubinet.build import memo
 from cubinet.build.scan import macros
@@ -42,6 +43,7 @@ class Reached:
 
 
 _Found = tuple[list[str], Ways | None]
+_NOTHING: _Found = [], None
 
 
 class Reach:
@@ -62,7 +64,7 @@ class Reach:
         reached, lines, pending = Reached(), set(defines), list(files)
 
         def take(found: _Found) -> None:
-            pending.extend(path for path in found[0] if path not in reached.files)
+            pending.extend(filterfalse(reached.files.__contains__, found[0]))
             if found[1]:
                 reached.ways.add(found[1])
 
@@ -120,9 +122,12 @@ class Reach:
     def _find(self, folder: str, name: str) -> _Found:
         if name.startswith("/"):
             if not self._disk.entry(*os.path.split(name)):
-                return [], None
+                return _NOTHING
             raise DeclinedError("includes a header by its absolute path")
-        *parts, last = name.split("/")
+        *parts, last = steps = name.split("/")
+        # Most names are tried in many folders, and are in one.
+        if ".." not in parts and steps[0] != "." and not self._disk.entry(folder, steps[0]):
+            return _NOTHING
         home = next((at for at in self._in_place if f"{folder}/".startswith(at)), "")
         at, ways = folder, Ways()
         for part in parts:
@@ -155,9 +160,12 @@ def _pieced_together(lines: set[str]) -> tuple[set[str], set[str]]:
 
 
 def _joined(found: Iterable[_Found]) -> _Found:
-    files, ways = set[str](), Ways()
-    for paths, way in found:
+    some = [each for each in found if each != _NOTHING]
+    if len(some) < 2:
+        return some[0] if some else _NOTHING
+    files, ways = set[str](), None
+    for paths, way in some:
         files.update(paths)
         if way:
-            ways.add(way)
-    return sorted(files), ways if ways != Ways() else None
+            (ways := ways or Ways()).add(way)
+    return sorted(files), ways
