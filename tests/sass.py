@@ -8,7 +8,7 @@ from cubinet.vendors.cuda.graph import gencode_list
 
 # Names that embed the module id or the architecture list, after their mangled length.
 _UNSTABLE = re.compile(
-    r"([1-9]\d)(?=_GLOBAL__N_|_INTERNAL_|(?:CUB|THRUST)_\d+_SM|_V_\d+_SM)|(?<=__nv_static_)(\d+)_"
+    r"([1-9]\d)(?=_GLOBAL__N_|_INTERNAL_|(?:CUB|THRUST)_\d+_(?:SM|\d)|_V_\d+_SM)|(?<=__nv_static_)(\d+)_"
 )
 
 
