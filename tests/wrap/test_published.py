@@ -180,7 +180,7 @@ def test_vllm(checkout, monkeypatch):
     project.write({f"absent/{name}": "" for name in READ_IN_THEM})
     folders = {f"{name}_SRC_DIR": str(project.root / "absent") for name in CLONED}
     project.env |= folders | {"VLLM_CUTLASS_SRC_DIR": str(cutlass), "CUDAHOSTCXX": str(gxx())}
-    project.env["PATH"] += os.pathsep + cmake.CMAKE_BIN_DIR
+    project.env["PATH"] = os.pathsep.join([cmake.CMAKE_BIN_DIR, project.env["PATH"]])
     project.run(
         "cmake -B build -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DVLLM_TARGET_DEVICE=cuda "
         f"-DVLLM_PYTHON_EXECUTABLE=$(command -v python) -DCUTLASS_INCLUDE_DIR={cutlass}/include "
