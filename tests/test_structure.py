@@ -12,7 +12,7 @@ PACKAGE = CHECKOUT / "python/cubinet"
 # registry, and `vendor` stands for the folders in it, which nothing else may name.
 LAYERS = [
     "core",
-    "settings graph bindings",
+    "settings notice graph bindings",
     "budget cleartext vendors build plans",
     "store pack",
     "loader",

@@ -9,12 +9,12 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from bazel.proxy import Proxy
 from cubinet.provision import parts
+from waiting import wait_until
 
 SECRET = "planted-5f0c1d9e-secret"
 KEY_ID = "PLANTED7KEY7ID"
@@ -46,14 +46,6 @@ def free_ports(count):
             stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
         ]
         return [item.getsockname()[1] for item in sockets]
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-    return result
 
 
 class Server:

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from bazel.runner import holds_secret
-from bazel.servers import wait_until
 from cubinet import launcher
+from waiting import wait_until
 
 PROGRAM = """
     #!/bin/sh

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from bazel.servers import installed, wait_until
+from bazel.servers import installed
 from cubinet import budget
+from waiting import wait_until
 
 SOURCE = """
     template <int N> __device__ float chain(float x) { return __sinf(chain<N - 1>(x)) + N; }

@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import textwrap
-import time
 
 from cubinet.core import keys, manifest
 from cubinet.core.manifest import Kernel
@@ -81,11 +80,3 @@ class Installed:
         """The process id of each call of g++ with a flag."""
         lines = self.log.read_text().splitlines() if self.log.exists() else []
         return [int(line.split()[0]) for line in lines if not flag or flag in line.split()]
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (answer := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return answer

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import cubinet
-from jit.libraries import NUMBERED, wait_for
+from jit.libraries import NUMBERED
 from loader.fixtures import waits_for_a_lock
+from waiting import wait_until
 
 LOAD = "print(library.load('k').value())"
 
@@ -25,7 +26,7 @@ def test_sixteen_workers_share_one_compile(wheels, installed, python, results):
     wheels.source()
     installed.gate.touch()
     workers = [python.start(LOAD) for _ in range(16)]
-    wait_for(lambda: all(map(waits_for_a_lock, workers)))
+    wait_until(lambda: all(map(waits_for_a_lock, workers)))
     installed.gate.unlink()
     outputs = [worker.communicate(timeout=120) for worker in workers]
     assert [output for output, _ in outputs] == ["7\n"] * 16
@@ -50,16 +51,16 @@ def test_a_worker_is_killed_in_mid_compile(wheels, installed, python, results, t
             sys.stdin.read()
             os._exit(0)
     """)
-    (orphan,) = wait_for(lambda: installed.calls("-MD"))
+    (orphan,) = wait_until(lambda: installed.calls("-MD"))
     (scratch,) = (tmp_path / "tmp").iterdir()
     if forked:
         print(file=holder.stdin, flush=True)
         assert holder.stdout.readline() == "forked\n"
     other = python.start(LOAD)
-    wait_for(lambda: waits_for_a_lock(other))
+    wait_until(lambda: waits_for_a_lock(other))
     holder.send_signal(signal.SIGKILL)
-    wait_for(lambda: len(installed.calls("-MD")) == 2)
-    wait_for(lambda: not running(orphan) and not scratch.exists())
+    wait_until(lambda: len(installed.calls("-MD")) == 2)
+    wait_until(lambda: not running(orphan) and not scratch.exists())
     assert not results()
     installed.gate.unlink()
     assert python.finish(other) == "7"
@@ -70,10 +71,10 @@ def test_an_interrupt_stops_the_compilers(wheels, installed, python, tmp_path):
     wheels.source()
     installed.gate.touch()
     worker = python.start(f"import signal\nsignal.signal(2, signal.default_int_handler)\n{LOAD}")
-    (compiler,) = wait_for(lambda: installed.calls("-MD"))
+    (compiler,) = wait_until(lambda: installed.calls("-MD"))
     worker.send_signal(signal.SIGINT)
     assert "KeyboardInterrupt" in worker.communicate(timeout=120)[1]
-    wait_for(lambda: not running(compiler))
+    wait_until(lambda: not running(compiler))
     assert not [*(tmp_path / "tmp").iterdir()]
 
 
@@ -90,7 +91,7 @@ def test_a_child_forked_in_mid_compile_gets_the_result(wheels, installed, python
         {LOAD}
         os._exit(0)
     """)
-    wait_for(lambda: installed.calls("-MD"))
+    wait_until(lambda: installed.calls("-MD"))
     print(file=worker.stdin, flush=True)
     assert worker.stdout.readline() == "forked\n"
     installed.gate.unlink()
@@ -117,7 +118,7 @@ def test_waiting_workers_share_a_failure_and_later_ones_try_again(wheels, instal
     wheels.source("int broken = ;")
     installed.gate.touch()
     workers = [python.start(LOAD) for _ in range(3)]
-    wait_for(lambda: all(map(waits_for_a_lock, workers)))
+    wait_until(lambda: all(map(waits_for_a_lock, workers)))
     installed.gate.unlink()
     for worker in workers:
         assert "expected primary-expression" in worker.communicate(timeout=120)[1]
@@ -136,10 +137,10 @@ def test_workers_with_different_variants_share_one_budget(wheels, installed, pyt
     jobs = "1" if bound == "cpus" else "8"
     code = "print(library.load('k', n={}).value())"
     workers = [python.start(code.format(n), MAX_JOBS=jobs) for n in (1, 2)]
-    wait_for(lambda: len([*Path(os.environ["TMPDIR"]).glob("*/CudaHost-*.said")]) == 2)
-    wait_for(lambda: installed.calls("-MD"))
+    wait_until(lambda: len([*Path(os.environ["TMPDIR"]).glob("*/CudaHost-*.said")]) == 2)
+    wait_until(lambda: installed.calls("-MD"))
     with pytest.raises(AssertionError):
-        wait_for(lambda: len(installed.calls("-MD")) > 1, seconds=1)
+        wait_until(lambda: len(installed.calls("-MD")) > 1, seconds=1)
     installed.gate.unlink()
     assert list(map(python.finish, workers)) == ["1", "2"]
 
@@ -148,5 +149,5 @@ def test_a_killed_compiler_is_reported_with_its_source(wheels, installed, python
     wheels.source()
     installed.gate.touch()
     worker = python.start(LOAD)
-    os.kill(wait_for(lambda: installed.calls("-MD"))[0], signal.SIGKILL)
+    os.kill(wait_until(lambda: installed.calls("-MD"))[0], signal.SIGKILL)
     assert "k.cc [host]: g++ was killed" in worker.communicate(timeout=120)[1]

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from cubinet import Library, StoreError, get_artifact
 from cubinet.store.entries import Store
 from loader.fixtures import waits_for_a_lock
 from loader.wheels import sha256
+from waiting import wait_until
 
 DATA = bytes(range(256)) * 2048
 GET = f"print(cubinet.get_artifact('a.h', '{sha256(DATA)}').stat().st_size)"
@@ -23,20 +23,13 @@ def served(mirror, monkeypatch):
     monkeypatch.setenv("CUBINET_MIRROR", mirror.url)
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def test_sixteen_workers_share_one_download(wheels, mirror, python):
     wheels.kernel()
     wheels.build(6)
     wheels.move_to_mirror(mirror)
     mirror.faults = ["stall"]
     workers = [python.start("print(library.load('k').value())") for _ in range(16)]
-    wait_for(lambda: all(map(waits_for_a_lock, workers)))
+    wait_until(lambda: all(map(waits_for_a_lock, workers)))
     mirror.resume.set()
     assert [python.finish(worker) for worker in workers] == ["6"] * 16
     assert len(mirror.requests) == len(set(mirror.requests)) == 2
@@ -51,9 +44,9 @@ def test_threads_share_one_download(mirror):
 def test_others_go_on_when_the_downloader_is_killed(mirror, python, store):
     mirror.faults = ["stall"]
     victim = python.start(GET)
-    wait_for(lambda: any(path.stat().st_size for path in Path(store.work).rglob("a.h")))
+    wait_until(lambda: any(path.stat().st_size for path in Path(store.work).rglob("a.h")))
     others = [python.start(GET) for _ in range(3)]
-    wait_for(lambda: all(map(waits_for_a_lock, others)))
+    wait_until(lambda: all(map(waits_for_a_lock, others)))
     assert os.listdir(store.entries) == []
     victim.kill()
     assert [python.finish(other) for other in others] == [str(len(DATA))] * 3

@@ -4,12 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
+from waiting import wait_until
 from workspace import CHECKOUT
 
 FILES = {
@@ -43,14 +43,6 @@ def test_a_worker_and_a_sandbox_agree(workspace, package):
     assert "Ã©日".encode() in by_workers
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return value
-
-
 def has_ended(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -75,8 +67,8 @@ def test_no_compiler_outlives_its_build(workspace, package, ending):
             except psutil.NoSuchProcess:
                 return []
 
-        wait_for(lambda: any(process.name() == "cc1plus" for process in compilers()))
+        wait_until(lambda: any(process.name() == "cc1plus" for process in compilers()))
         running = compilers()
         os.kill(*((build.pid, signal.SIGTERM) if ending == "interrupt" else (server.pid, 9)))
-    wait_for(lambda: all(map(has_ended, running)))
-    wait_for(lambda: not list(Path(output_base, "execroot/_main").glob("cubinet-*")))
+    wait_until(lambda: all(map(has_ended, running)))
+    wait_until(lambda: not list(Path(output_base, "execroot/_main").glob("cubinet-*")))

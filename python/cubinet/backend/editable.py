@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +19,7 @@ from cubinet.backend.target import Target
 from cubinet.bazel import rules
 from cubinet.core import keys
 from cubinet.core.errors import CubinetError, FormatError, JitDisabledError
+from cubinet.notice import say
 from cubinet.store import drafts
 from cubinet.store.digests import Digests
 from cubinet.store.entries import Store
@@ -52,7 +52,7 @@ def current(format: int, *fields: Any) -> str:
                 f"the kernels in {target.root} have changed or their build was pruned, and "
                 "CUBINET_DISABLE_JIT forbids a compile; unset it, or run `pip install -e` again"
             )
-        print(f"cubinet: rebuilding the kernels in {target.root}", file=sys.stderr, flush=True)
+        say(f"rebuilding the kernels in {target.root}")
 
     return str(_find(target) or build(target, announce))
 

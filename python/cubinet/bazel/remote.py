@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import netrc
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from cubinet.bazel.address import Address
 from cubinet.bazel.health import Check
 from cubinet.bazel.s3 import Bucket
 from cubinet.core.errors import CubinetError, InputError
+from cubinet.notice import say
 
 # Most jobs wait for the network. `--local_resources` still bounds those that compile here.
 _CACHE_JOBS = 32
@@ -50,13 +50,13 @@ def connect(given: Mapping[str, str]) -> Iterator[Remote | None]:
         if fault:
             stack.close()
             hint = f" {bucket.hint}" if bucket else ""
-            _say(f"warning: {name} {fault}; building without it.{hint}")
+            say(f"warning: {name} {fault}; building without it.{hint}")
             yield None
             return
         writes = bool(address.authorization) and not read_only
         if not writes:
             reason = "CUBINET_REMOTE_READ_ONLY is set" if read_only else "there are no credentials"
-            _say(f"only reading from {name}, as {reason}")
+            say(f"only reading from {name}, as {reason}")
         executes = executes and writes
         flags = _flags(address, writes, executes)
         if address.authorization:
@@ -119,7 +119,3 @@ def _flags(address: Address, writes: bool, executes: bool) -> list[str]:
     if executes:
         return [*flags, f"--remote_executor={address.origin}"]
     return [*flags, "--remote_retries=2"]
-
-
-def _say(text: str) -> None:
-    print(f"cubinet: {text}", file=sys.stderr, flush=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import tempfile
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from cubinet.bazel import bazelrc, home, process, project, workspaces
 from cubinet.bazel.command_line import CommandLine
 from cubinet.core.errors import CubinetError, InputError
 from cubinet.launcher import build
+from cubinet.notice import say
 from cubinet.provision import parts
 
 
@@ -40,7 +40,7 @@ def main(arguments: list[str]) -> int:
     try:
         return _launch(arguments)
     except (CubinetError, OSError) as error:
-        print(f"cubinet: {error}", file=sys.stderr)
+        say(str(error))
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130

@@ -14,6 +14,7 @@ from cubinet import budget, settings
 from cubinet.bazel import bazelrc, disk_cache, memory_log, process
 from cubinet.bazel.command_line import CommandLine
 from cubinet.launcher import repair
+from cubinet.notice import say
 from cubinet.report.recording import Recording
 from cubinet.store.shelf import EVERYTHING, Shelf
 
@@ -85,12 +86,14 @@ def _recover(
     """Builds again if the shared cache failed. An attempt keeps what earlier ones finished."""
     status, fault = attempt(line, remote)
     if fault and status == _EVICTED:
-        _warn("the cache lost or damaged a file; building again with every output downloaded")
+        say(
+            "warning: the cache lost or damaged a file; building again with every output downloaded"
+        )
         line = line.with_overrides(["--remote_download_outputs=all"])
         recording.before_retry()
         status, fault = attempt(line, remote)
     if fault and remote:
-        _warn(f"{remote.name} {fault}; finishing the build without it")
+        say(f"warning: {remote.name} {fault}; finishing the build without it")
         recording.before_retry()
         return _recover(attempt, line, None, recording)
     return status
@@ -114,7 +117,3 @@ def _attempt(bazel: list[str], line: CommandLine, remote: Remote | None) -> tupl
     if status and silent.is_set():
         return status, "stopped answering"
     return status, "keeps failing" if status in (_REMOTE_ERROR, _EVICTED) else None
-
-
-def _warn(text: str) -> None:
-    print(f"cubinet: warning: {text}", file=sys.stderr, flush=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import sys
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from cubinet.core import keys
+from cubinet.notice import say
 from cubinet.report import events
 from cubinet.store import drafts
 
@@ -31,7 +31,7 @@ def after_build(caches: Iterable[Path], event_file: Path, started: float) -> Non
         for cache in caches:
             if damaged := _remove_damaged(cache, since):
                 count = f"{len(damaged)} damaged file{'s' * (len(damaged) > 1)}"
-                print(f"cubinet: warning: dropped {count} from {cache}", file=sys.stderr)
+                say(f"warning: dropped {count} from {cache}")
                 if execroot:
                     _restore(cache, damaged, _files(execroot / "bazel-out", since))
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import queue
 import ssl
-import sys
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from cubinet.core import keys
 from cubinet.core.errors import CubinetError, DownloadError
 from cubinet.loader.address import Address
 from cubinet.loader.download import download
+from cubinet.notice import say
 from cubinet.provision.lockfile import Lock
 
 _PARALLEL = 6
@@ -57,7 +57,7 @@ def unpack(lock: Lock, scratch: Path, downloads: Path, label: str) -> list[Path]
             done += 1
             megabytes = result.stat().st_size / 1e6
             progress = f"[{done}/{len(lock.conda)}] {result.name} ({megabytes:.1f} MB)"
-            print(f"cubinet: {label} {progress}", file=sys.stderr, flush=True)
+            say(f"{label} {progress}")
     if errors:
         raise errors[0]
     return list(folders.values())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cubinet import settings
 from cubinet.core.errors import CubinetError
+from cubinet.notice import say
 from cubinet.provision.lockfile import Lock, builtin_locks
 from cubinet.store import drafts
 from cubinet.store.shelf import Shelf
@@ -60,7 +61,7 @@ def _load_installer() -> None:
     lock = Lock.read(path)
     part = _folder(path, lock)
     if not part.exists():
-        print("cubinet: installing the conda client", file=sys.stderr, flush=True)
+        say("installing the conda client")
         with drafts.draft(part, Shelf("parts").work()) as draft:
             pypi.unpack(lock, draft)
     if str(part) not in sys.path:
@@ -94,7 +95,7 @@ def _install(lock: Lock, label: str, part: Path) -> None:
     try:
         held = guard.acquire(timeout=1)
     except Timeout:
-        print(f"cubinet: another process is installing {label}", file=sys.stderr, flush=True)
+        say(f"another process is installing {label}")
         held = guard.acquire()
     with held:
         if part.exists():
@@ -102,7 +103,7 @@ def _install(lock: Lock, label: str, part: Path) -> None:
         # If this install fails, the next one clears the first folder and reuses the second.
         scratch = part.with_name(f".{part.name}.partial")
         downloads = part.with_name(f".{part.name}.downloads")
-        print(f"cubinet: installing {label} into {part.parent}", file=sys.stderr, flush=True)
+        say(f"installing {label} into {part.parent}")
         with drafts.draft(part, scratch) as draft:
             layout.select(lock, unpack(lock, scratch, label, downloads), draft)
         drafts.remove(downloads)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from subprocess import Popen
 
 from cubinet import budget, settings
+from cubinet.notice import say
 from cubinet.provision import parts
 from cubinet.provision.lockfile import builtin_locks
 from cubinet.report import summary
@@ -18,7 +19,7 @@ from cubinet.wrap.command import Compile, DeclinedError
 from cubinet.wrap.deliver import deliver
 from cubinet.wrap.ninja import Ninja
 from cubinet.wrap.record import Record
-from cubinet.wrap.tally import Tally, say
+from cubinet.wrap.tally import Tally
 from cubinet.wrap.tracer import Process, Tracer, still_running
 from cubinet.wrap.translate import Target, Translator
 from cubinet.wrap.workspace import Workspace

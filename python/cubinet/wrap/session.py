@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cubinet.bazel.process import ENDING
+from cubinet.notice import say
 from cubinet.wrap import command, ninja
 from cubinet.wrap.command import DeclinedError
-from cubinet.wrap.tally import Tally, say
+from cubinet.wrap.tally import Tally
 from cubinet.wrap.tracer import Process, Tracer
 
 if TYPE_CHECKING:

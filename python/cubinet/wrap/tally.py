@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass, field
 
 from cubinet.wrap import command
 
 _SHOWN_REASONS = 10
-
-
-def say(text: str) -> None:
-    print(f"cubinet: {text}", file=sys.stderr, flush=True)
 
 
 @dataclass
