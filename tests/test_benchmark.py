@@ -44,6 +44,18 @@ def test_every_contender_runs(tmp_path, choice, expected):
     assert len(bars) == 1 + 4 * len(expected)
 
 
+@pytest.mark.full
+def test_wrapped_builds_run_beside_the_peers(tmp_path):
+    done = run("--quick", "--corpus=extension", "--json", tmp_path / "out.json")
+    assert done.returncode == 0, done.stderr
+    rows = {row["scenario"]: row for row in json.loads((tmp_path / "out.json").read_text())["rows"]}
+    assert list(rows) == ["cold", "elsewhere", "add-gencode"]
+    assert all(list(r["samples"]) == ["cubinet", "sccache", "ccache"] for r in rows.values())
+    for name in ("cubinet", "ccache"):
+        (cold,), (warm,) = rows["cold"]["samples"][name], rows["elsewhere"]["samples"][name]
+        assert warm["written_bytes"] < cold["written_bytes"] / 10
+
+
 def test_other_machine_code_is_noticed(tmp_path):
     peer = Ninja(tmp_path / "ninja", generated.library(tmp_path / "original", 2, ["8.0"]))
     peer.new_runner()
@@ -71,7 +83,9 @@ def test_the_estimate_shares_out_all_but_the_serial_part():
     [
         (["--scenario=tepid"], "'tepid' is none of cold,"),
         (["--json=/no/such/folder/out.json"], "name a file in a folder that exists"),
-        (["--quick", "--scenario=first-load"], "no such scenario runs"),
+        (["--quick", "--scenario=first-load"], "first-load does not run on generated-2"),
+        (["--corpus=kernels,gsplat", "--scenario=cold,edit-host"], "host does not run on gsplat"),
+        (["--quick", "--scenario=cold,growth", "--contender=ninja"], "measures only cubinet"),
     ],
 )
 def test_bad_choices(arguments, message):

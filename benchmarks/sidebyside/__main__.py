@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.sidebyside import chart, estimate, growth, loads, plan, tables, toolchain
+from benchmarks.sidebyside import chart, estimate, growth, loads, plan, published, tables, toolchain
 from benchmarks.sidebyside.contenders import CONTENDERS, Cubinet
 from benchmarks.sidebyside.results import TITLES, Results
 from benchmarks.sidebyside.scenarios import Result, Session
@@ -52,15 +52,28 @@ def _parse() -> argparse.Namespace:
     for path in filter(None, [options.json, options.chart]):
         if path.is_dir() or not path.parent.is_dir():
             parser.error(f"cannot write {path}; name a file in a folder that exists")
+    options.plan = _plan(options)
+    for scenario in [name for name in options.scenario or () if name != _ANALYSIS]:
+        lacking = [corpus for corpus, chosen in options.plan.items() if scenario not in chosen]
+        if lacking and (options.corpus or len(lacking) == len(options.plan)):
+            parser.error(f"the scenario {scenario} does not run on {lacking[0]}; leave one out")
+        if scenario == plan.GROWTH and "cubinet" not in (options.contender or ["cubinet"]):
+            parser.error(f"the scenario {scenario} measures only cubinet; name that contender")
     return options
 
 
+def _plan(options: argparse.Namespace) -> dict[str, list[str]]:
+    """The scenarios of each corpus. One that is named also runs those outside its usual plan."""
+    chosen = {}
+    for name in options.corpus or (plan.QUICK if options.quick else plan.FULL):
+        entry = (plan.FULL | plan.QUICK)[name]
+        allowed = [s for s in entry.possible if s in entry.usual or options.corpus]
+        chosen[name] = [s for s in allowed if s in (options.scenario or entry.usual)]
+    return chosen
+
+
 def _corpus(name: str, folder: Path, options: argparse.Namespace, results: Results) -> None:
-    """A scenario that is named runs on a corpus that is named, even outside the usual plan."""
-    entry = (plan.FULL | plan.QUICK)[name]
-    usual = [*entry.scenarios, *(loads.TITLES if entry.jit else [])]
-    named = options.scenario or usual
-    chosen = [s for s in entry.possible if s in named and (s in usual or options.corpus)]
+    entry, chosen = (plan.FULL | plan.QUICK)[name], options.plan[name]
     if not chosen:
         return
     corpus = entry.make(folder / "original")
@@ -106,7 +119,8 @@ def _machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{toolchain.CORES} cores of {model[1] if model else platform.machine()}, "
-        f"{psutil.virtual_memory().total >> 30} GiB, CUDA {toolchain.CUDA}."
+        f"{psutil.virtual_memory().total >> 30} GiB. CUDA {toolchain.CUDA}, and "
+        f"{published.TORCH_2_7.cuda} for wrapped builds."
     )
 
 
@@ -123,7 +137,7 @@ def main() -> int:
     compileall.compile_dir(toolchain.CHECKOUT / "python", quiet=1)
     whole = not (options.quick or options.corpus or options.contender)
     try:
-        for name in options.corpus or (plan.QUICK if options.quick else plan.FULL):
+        for name in options.plan:
             with tempfile.TemporaryDirectory(prefix="cubinet-benchmark-") as folder:
                 _corpus(name, Path(folder), options, results)
             _save(results, options)
@@ -135,9 +149,6 @@ def main() -> int:
         sys.exit(f"benchmarks/run: {error}")
     finally:
         _save(results, options)
-    if not (results.rows or results.growth):
-        print("benchmarks/run: no such scenario runs on these corpora", file=sys.stderr)
-        return 2
     print(tables.render(results))
     return 0
 

@@ -25,9 +25,15 @@ class Entry:
     is_wrapped: bool = False
 
     @property
+    def usual(self) -> tuple[str, ...]:
+        return (*self.scenarios, *(loads.TITLES if self.jit else ()))
+
+    @property
     def possible(self) -> tuple[str, ...]:
         """The scenarios that it runs when they are asked for."""
-        return wrapped.SCENARIOS if self.is_wrapped else (*_SCENARIOS, *loads.TITLES, GROWTH)
+        if self.is_wrapped:
+            return wrapped.SCENARIOS
+        return (*_SCENARIOS, *(loads.TITLES if self.jit else ()), GROWTH)
 
     def contender(self, name: str) -> type[Contender]:
         return (wrapped.CONTENDERS if self.is_wrapped else CONTENDERS)[name]

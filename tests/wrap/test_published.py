@@ -1,20 +1,14 @@
 """`cubinet wrap` around unmodified libraries from PyPI, beside their own builds."""
 
 import functools
-import hashlib
 import os
 import shlex
-import subprocess
-import tempfile
 import zipfile
-from pathlib import Path
 
 import cmake
 import pytest
-from elftools.elf.elffile import ELFFile
 
-from benchmarks.sidebyside import published, toolchain
-from cubinet.provision import parts
+from benchmarks.sidebyside import machine_code, published, toolchain
 from cubinet.store import drafts
 from cubinet.wrap import command, translate
 from cubinet.wrap.workspace import Workspace
@@ -69,18 +63,7 @@ def checkout(tmp_path, store, machine):
 
 def instructions(file):
     """Like `sass`, but by digests, since disassembling a whole library takes minutes."""
-    cuobjdump, found = parts.builtin("disassembler")[0] / "bin/cuobjdump", []
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([cuobjdump, "-xelf", "all", file], cwd=folder, capture_output=True)
-        for cubin in Path(folder).iterdir():
-            with cubin.open("rb") as stream:
-                elf = ELFFile(stream)
-                found += [
-                    (elf["e_flags"], _stable(part.name), hashlib.sha256(part.data()).hexdigest())
-                    for part in elf.iter_sections("SHT_PROGBITS")
-                    if part.name.startswith(".text.")
-                ]
-    return sorted(found)
+    return sorted(f._replace(section=_stable(f.section)) for f in machine_code.functions(file))
 
 
 @pytest.mark.parametrize(
