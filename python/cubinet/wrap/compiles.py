@@ -104,8 +104,14 @@ class Compiles:
                     self._answer(waiting, waiting.target)
             except DeclinedError as reason:
                 self._decline(waiting, reason)
-        if self._waiting and self._looks_ahead(self._waiting[0]) and not self._batch:
-            self._start(self._waiting[0])
+        if not self._waiting:
+            return
+        first = self._waiting[0]
+        if first.run.coming is None and first.run.ninja.is_idle():
+            self._look_ahead(first)
+        is_overdue = time.monotonic() - first.since > _PATIENCE_SECONDS
+        if not self._batch and (first.run.coming is not None or is_overdue):
+            self._start(first)
 
     def abandon(self, reason: str = "") -> None:
         """Lets the waiting commands run as they are, and tells Bazel to stop."""
@@ -121,7 +127,7 @@ class Compiles:
 
     def wind_up(self) -> None:
         """After a whole build Bazel is about to end by itself, and must record what it did."""
-        if self._waiting or self._building or not self._holders:
+        if self._waiting or self._building or not self._has_compiled:
             self.abandon()
 
     def stop_the_server(self) -> None:
@@ -133,6 +139,11 @@ class Compiles:
         """Records the build, and gives its hits and misses."""
         if build := self._record.finish():
             yield summary.render(build).removeprefix("cubinet: ")
+
+    @property
+    def _has_compiled(self) -> bool:
+        """Whether any batch had a compile."""
+        return bool(self._holders)
 
     def _target(self, run: _Run, text: str, job: Compile) -> Target:
         version, known, target = run.targets.get(text, (None, None, None))
@@ -163,14 +174,12 @@ class Compiles:
         waiting.run.ninja.others.add(waiting.process.pid)
         self._tracer.release(waiting.process)
 
-    def _looks_ahead(self, first: _Waiting) -> bool:
-        """Lists and translates the commands to come, once. False while it waits to do that."""
+    def _look_ahead(self, first: _Waiting) -> None:
+        """Lists the commands to come, and translates them while Bazel may still be starting."""
         run = first.run
-        if run.coming is None and run.ninja.is_idle():
-            asked = {waiting.process.words[-1] for waiting in self._waiting if waiting.run is run}
-            run.coming = dict.fromkeys(text for text in run.ninja.coming() if text not in asked)
-            self._ahead(run, first.process)
-        return run.coming is not None or time.monotonic() - first.since > _PATIENCE_SECONDS
+        asked = {waiting.process.words[-1] for waiting in self._waiting if waiting.run is run}
+        run.coming = dict.fromkeys(text for text in run.ninja.coming() if text not in asked)
+        self._ahead(run, first.process)
 
     def _start(self, first: _Waiting) -> None:
         run = first.run
@@ -237,5 +246,5 @@ class Compiles:
             say(f"warning: {batch.first_error}")
         self._batch, self._building = None, {}
         batch.close()
-        if self._holders:
+        if self._has_compiled:
             self._record.add(self._workspace, batch.started)

@@ -35,27 +35,34 @@ def deliver(job: Compile, target: Target, outputs: Outputs) -> str:
         Path(job.folder, file).write_bytes(os.fsencode(text))
     Path(job.folder, job.output).unlink(missing_ok=True)
     shutil.copyfile(outputs["o"], Path(job.folder, job.output))
+    if not (warnings := outputs["log"].read_text("utf-8")):
+        return ""
     known = set(map(os.path.normpath, files))
 
     def restored(match: re.Match[str]) -> str:
         is_known = os.path.normpath(match[2]) in known
         return match[1] + (paths.spellings(match[2])[0] if is_known else match[2])
 
-    return _DIAGNOSED.sub(restored, outputs["log"].read_text("utf-8"))
+    return _DIAGNOSED.sub(restored, warnings)
 
 
 class _Paths:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._folders = cache(self._folder_spellings)
+        self._starts = cache(self._folder_starts)
 
     def spellings(self, path: str) -> list[str]:
         """Each way in which the command may name a file of the sandbox, the likeliest first.
 
         To ninja a generated header is another file if its path is spelled otherwise.
         """
-        folder, name = os.path.split(path.removeprefix("./"))
-        return [os.path.join(start, name).removeprefix("./") for start in self._folders(folder)]
+        cut = path.rfind("/") + 1
+        return [start + path[cut:] for start in self._starts(path[:cut])]
+
+    def _folder_starts(self, start: str) -> list[str]:
+        """The spellings of all that comes before a file's name."""
+        folders = self._folder_spellings(os.path.dirname(start.removeprefix("./")))
+        return [os.path.join(folder, "").removeprefix("./") for folder in folders]
 
     def _folder_spellings(self, folder: str) -> list[str]:
         for pairs in (self._target.spellings, self._target.real_folders):
