@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ from cubinet.loader.search import Found, Search
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from cubinet.core.manifest import Kernel
     from cubinet.jit.prebuild import Prebuilt, Selection
 
 
@@ -59,8 +61,12 @@ class Library:
             return self._loaded[call]
         except (KeyError, TypeError):
             pass
-        module = self._load(self._search(name, params, module=True))
-        self._mixed = self._host.mixed
+        kernel = self._kernel(name, module=True)
+        if kernel.import_name:
+            module = self._import(kernel, params)
+        else:
+            module = self._load(self._search(kernel, params, self._host))
+            self._mixed = self._host.mixed
         call = (self._mixed and self._host.current_device(), *call[1:])
         self._loaded[call] = module
         return module
@@ -69,7 +75,7 @@ class Library:
         """The cubin, or else the PTX, of a `cuda_cubins` variant for the current GPU, verified."""
         from pathlib import Path
 
-        search = self._search(name, params, module=False)
+        search = self._search(self._kernel(name, module=False), params, self._host)
         if not search.request.devices:
             raise NoArtifactError(
                 f"no GPU is visible, so no cubin of {name} can be chosen; "
@@ -103,19 +109,33 @@ class Library:
     def _host(self) -> Host:
         return Host.detect()
 
-    def _search(self, name: str, params: Mapping[str, object], *, module: bool) -> Search:
+    def _kernel(self, name: str, *, module: bool) -> Kernel:
         if sites.is_editable(self.package):
             self._catalog = Catalog(self.package)
         kernel = self._catalog.kernel(name)
         if module != bool(kernel.binding):
             kind, method = ("bare cubins", "cubin") if module else ("a module", "load")
             raise InputError(f"{name} is built as {kind}; call Library.{method} for it")
-        request = fit.Request.of(kernel, declared(kernel, params), self._host)
-        return Search(self._catalog, request, self._host)
+        return kernel
+
+    def _search(self, kernel: Kernel, params: Mapping[str, object], host: Host) -> Search:
+        return Search(self._catalog, fit.Request.of(kernel, declared(kernel, params), host), host)
+
+    def _import(self, kernel: Kernel, params: Mapping[str, object]) -> Any:
+        """Loads a module without starting the GPU's driver in this process."""
+        from cubinet.loader import survey
+
+        if host := survey.whole_machine(kernel):
+            search = self._search(kernel, params, host)
+            resident = entry.resident(search.request)
+            for found in [resident] if resident else search.local():
+                with suppress(EntryError):
+                    return entry.enter(found, search)
+        return self._load(self._search(kernel, params, survey.visible(kernel)))
 
     def _load(self, search: Search) -> Any:
         request = search.request
-        if resident := entry.resident(request.key):
+        if resident := entry.resident(request):
             if request.devices and search.host.runtime.left_out(request.kernel, request.devices[0]):
                 raise NoArtifactError(f"{request} cannot load. {search.remedy()}")
             if reason := fit.objection(resident.artifact, request.devices[:1], search.host):
@@ -123,10 +143,10 @@ class Library:
                     f"{request} cannot load: this process already has its file {resident.path}, "
                     f"which {reason}. Install a wheel that covers both GPUs, and restart."
                 )
-            return entry.enter(resident, search.host)
+            return entry.enter(resident, search)
         for found in self._candidates(search):
             try:
-                return entry.enter(found, search.host)
+                return entry.enter(found, search)
             except EntryError as error:
                 search.pass_over(found.origin, str(error))
 

@@ -21,7 +21,7 @@ def kernel(supports=None, served=()):
 def chosen(archs, cuda, supports=None, driver=None, served=(), asks=False):
     host = Host(tuple(map(dotted, archs)), True, driver, "x86_64", "2.28", "3.12", {}.get)
     request = Request.of(kernel(supports, served), {}, host)
-    toolkit = Tools.find("", host).able(cuda) if asks else Toolkit(cuda, toolkit_archs(cuda))
+    toolkit = Tools.find(None, host).able(cuda) if asks else Toolkit(cuda, toolkit_archs(cuda))
     return " ".join(gencodes.for_request(request, toolkit, host))
 
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from cubinet import InputError, NoCompilerError
+from cubinet import InputError, NoCompilerError, bindings
 from cubinet.jit import headers
 from cubinet.jit.tools import Tools
 from cubinet.loader.host import Host
@@ -30,7 +30,8 @@ def find(wheels, monkeypatch, tmp_path):
     def tools(binding="c", driver=None, **environment):
         for name, value in environment.items():
             monkeypatch.setenv(name, str(value))
-        return Tools.find(binding, Host.detect()._replace(driver=driver))
+        own = bindings.get(binding) if binding else None
+        return Tools.find(own, Host.detect()._replace(driver=driver))
 
     return tools
 

@@ -66,6 +66,20 @@ _DRIVER = """
       return 0;
     }"""
 
+_NVML = """
+    static const int archs[] = {ARCHS};
+    int nvmlInit_v2() { return 0; }
+    int nvmlShutdown() { return 0; }
+    int nvmlDeviceGetCount_v2(unsigned* count) { *count = sizeof archs / sizeof *archs; return 0; }
+    int nvmlDeviceGetHandleByIndex_v2(unsigned index, const int** gpu) {
+      *gpu = archs + index;
+      return 0;
+    }
+    int nvmlDeviceGetCudaComputeCapability(const int* gpu, int* major, int* minor) {
+      *major = *gpu / 10, *minor = *gpu % 10;
+      return 0;
+    }"""
+
 
 @cache
 def compiler():
@@ -89,3 +103,8 @@ def driver(folder, archs, version=13000):
     source = _DRIVER.replace("ARCHS", ",".join(map(str, archs))).replace("VERSION", str(version))
     shared_object(source, folder / "libcuda.so.1")
     return {"LD_LIBRARY_PATH": str(folder)}
+
+
+def nvml(folder, archs):
+    """Writes NVIDIA's management library beside such a driver. It lists hidden GPUs too."""
+    shared_object(_NVML.replace("ARCHS", ",".join(map(str, archs))), folder / "libnvidia-ml.so.1")

@@ -1,6 +1,6 @@
 """The targets of the repository that registers the toolchains."""
 
-load("@cubinet_toolchains//:constants.bzl", "BINDINGS")
+load("@cubinet_toolchains//:constants.bzl", "BINDINGS", "LATEST_TORCH_LOCK", "OLDEST_PYTHON")
 load("@cubinet_toolchains//:data.bzl", "CAN_START_WORKERS", "COMPILERS", "INTERPRETER", "PYTHON_VERSIONS", "TOOLKITS")
 load("//cuda_rules/private/rules:flags.bzl", "flag_has")
 load("//cuda_rules/private/rules:toolchain.bzl", "parts", "python_toolchain")
@@ -60,6 +60,8 @@ def declare_shared():
         # Scans and device passes see one fixed Python, so that the list of versions recompiles neither.
         locks = (["cpython-3.12"] if binding["per_python"] else []) + binding["parts"]
         parts(name = name, deps = ["@%s//:part" % lock for lock in locks])
+    parts(name = "latest_torch", deps = ["@%s//:part" % LATEST_TORCH_LOCK])
+    parts(name = "limited_api", deps = ["@cpython-%s//:part" % OLDEST_PYTHON])
     parts(name = "libstdcxx", deps = select(
         {"@platforms//cpu:x86_64": ["@libstdcxx//:part"]},
         no_match_error = "modules on the full ATen API build for x86-64 only; use torch's stable ABI",

@@ -1,6 +1,6 @@
 """The rule for loadable modules, such as `cuda_module`."""
 
-load("@cubinet_toolchains//:constants.bzl", "BINDINGS")
+load("@cubinet_toolchains//:core.versions.bzl", "stricter")
 load("@cubinet_toolchains//:core.wheel_names.bzl", "FAT")
 load("@cubinet_toolchains//:graph.links.bzl", "link_variant")
 load("@cubinet_toolchains//:graph.plans.bzl", "wheel_gencodes")
@@ -11,6 +11,7 @@ load("//cuda_rules/private/actions:environment.bzl", "compile_environment")
 load("//cuda_rules/private/actions:job.bzl", "new_job")
 load("//cuda_rules/private/actions:link.bzl", "new_linker")
 load("//cuda_rules/private/actions:scan.bzl", "write_recipe")
+load(":binding.bzl", "BINDING_ATTRS", "binding_headers", "later_stable_abi")
 load(":targets.bzl", "compile_attrs", "kernel_info", "new_target", "toolchains")
 load(":units.bzl", "scan_sources")
 
@@ -74,14 +75,11 @@ def _variant(target, module, variant, own, shared, environments, records):
 
 def _impl(ctx, vendor):
     target = new_target(ctx, vendor)
-    if ctx.attr.aten and not BINDINGS[ctx.attr.binding]["aten"]:
-        fail("`aten` needs the binding " + " or ".join(['"%s"' % name for name in reversed(BINDINGS) if BINDINGS[name]["aten"]]))
-    aten = ctx.attr.aten[PartsInfo].parts if ctx.attr.aten else []
-
-    # The headers of the whole API take the place of those for torch's stable ABI.
-    headers = aten + [part for part in ctx.attr._headers[PartsInfo].parts if not (aten and part.name == "torch")]
+    headers = binding_headers(ctx)
     environments, shared = _environments(target, headers), target.info.units.to_list()
     embeds, requires = _embeds(ctx), dict(target.info.requires.to_list())
+    if later_stable_abi(ctx.attr.stable_abi):
+        requires = stricter(requires, {"torch": ctx.attr.stable_abi})
     archives, libs = _libraries(target.info)
     fields = {
         "binding": ctx.attr.binding,
@@ -97,7 +95,7 @@ def _impl(ctx, vendor):
     module = struct(
         archives = archives,
         embeds = embeds,
-        environment = compile_environment(target.toolchain, [part for part in aten if part.name == "libstdcxx"]),
+        environment = compile_environment(target.toolchain, [part for part in headers if part.name == "libstdcxx"]),
         libs = libs,
         recipe = sources.recipe or write_recipe(ctx, units, fields, embeds, archives),
         units = units,
@@ -107,7 +105,7 @@ def _impl(ctx, vendor):
     for variant in prebuilt_variants(ctx) if target.choices else []:
         artifacts += _variant(target, module, variant, sources.units, shared, environments, records)
     for part in headers:
-        requires = requires | part.facts.get("requires", {})
+        requires = stricter(requires, part.facts.get("requires", {}))
     return [
         DefaultInfo(files = depset([artifact.file for artifact in artifacts if artifact.wheel == FAT])),
         OutputGroupInfo(records = records),
@@ -115,27 +113,15 @@ def _impl(ctx, vendor):
         kernel_info(target, units, artifacts = artifacts, binding = ctx.attr.binding, embeds = embeds | archives, files = {}, recipe = module.recipe, requires = requires),
     ]
 
-# These defaults depend on the binding, so that a build fetches only the headers that it uses.
-def _binding_headers(binding):
-    return Label("@cubinet_toolchains//:" + binding) if binding in BINDINGS else None
-
-def _python_headers(binding):
-    return Label("@cubinet_toolchains//:pythons") if BINDINGS.get(binding, {}).get("per_python") else None
-
 def module_rule(vendor):
     """Makes the rule for a vendor. A macro must set its variants, by `encode_matrix`."""
     return rule(
         doc = "One loadable shared object for each variant.",
         implementation = lambda ctx: _impl(ctx, vendor),
-        attrs = compile_attrs(vendor, objects = True, matrix = True) | {
-            "aten": attr.label(doc = """A `torch_headers` target. The sources may then use torch's whole C++
-API, and the module loads with that release of torch alone.""", providers = [PartsInfo]),
-            "binding": attr.string(doc = "How Python enters the module.", values = list(BINDINGS), mandatory = True),
+        attrs = compile_attrs(vendor, objects = True, matrix = True) | BINDING_ATTRS | {
             "embeds": attr.label_keyed_string_dict(doc = """Files of any rule, such as cubins, to place in
 the module. The value `x` gives the C symbols `x` and `x_end`.""", allow_files = True),
             "exports": attr.string_list(doc = "Symbols to export beyond the binding's, or globs for them."),
-            "_headers": attr.label(default = _binding_headers),
-            "_pythons": attr.label(default = _python_headers),
         },
         provides = [KernelInfo],
         toolchains = toolchains(vendor),

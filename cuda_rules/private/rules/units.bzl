@@ -4,6 +4,7 @@ load("@cubinet_toolchains//:core.languages.bzl", "HOST_LANGUAGES")
 load("@cubinet_toolchains//:graph.paths.bzl", "sandbox_path")
 load("//cuda_rules/private:providers.bzl", "SourcesInfo")
 load("//cuda_rules/private/actions:scan.bzl", "scan")
+load(":binding.bzl", "later_stable_abi")
 
 def _by_file(ctx, attribute):
     targets = getattr(ctx.attr, attribute, {})
@@ -21,10 +22,12 @@ def _shared_fields(target):
         "defines": info.defines.to_list(),
         "gencode_copts": [(parse_range(a, "gencode_copts"), flags) for a, flags in ctx.attr.gencode_copts.items()],
         "host_copts": ctx.attr.host_copts,
+        "import_name": getattr(ctx.attr, "import_name", ""),
         "includes": info.includes.to_list(),
         "owner": "%s:%s" % (ctx.label.package, ctx.label.name),
         "parametric": hasattr(ctx.attr, "params_json"),
         "quote_includes": info.quote_includes.to_list(),
+        "stable_abi": later_stable_abi(getattr(ctx.attr, "stable_abi", "")),
         "supports": info.archs,
         "system_includes": info.system_includes.to_list(),
         "trees": {tree.root.path: "" for tree in info.trees.to_list()},

@@ -12,7 +12,7 @@ from typing import Any
 
 from setuptools import build_meta
 
-from cubinet.backend import config, editable, inputs, members, repack
+from cubinet.backend import config, editable, imports, inputs, members, repack
 from cubinet.core import manifest
 from cubinet.core.errors import CubinetError
 
@@ -55,6 +55,7 @@ def build_wheel(
         flags.append(f"--wheel_version={repack.checked_version(base)}")
         with target._replace(flags=flags).wheels() as wheels:
             package, tag = members.package_of(wheels[0]), repack.tag(base, wheels[1:])
+            imports.refuse_rivals(base, wheels[0], package)
             return repack.write(base, package, tag, members.merged(wheels), wheel_directory)
 
 
@@ -68,9 +69,10 @@ def build_editable(
         base = Path(scratch, build_meta.build_editable(scratch, config_settings))
         flags.append(f"--wheel_version={repack.checked_version(base)}")
         target = target._replace(flags=flags)
-        package = editable.build(target).name
-        hook = (f"{manifest.EDITABLE}{package}.py", editable.hook(target))
-        return repack.write(base, package, repack.tag(base, []), [hook], wheel_directory)
+        built = editable.build(target)
+        added = [(f"{manifest.EDITABLE}{built.name}.py", editable.hook(target))]
+        added += imports.finder(built)
+        return repack.write(base, built.name, repack.tag(base, []), added, wheel_directory)
 
 
 def build_sdist(sdist_directory: str, config_settings: config.Settings | None = None) -> str:

@@ -15,9 +15,15 @@ import sys
 from pathlib import Path
 
 from cubinet import bindings, build
+from cubinet.bindings import importable, torch
 
 _PACKAGE = Path(__file__).parents[1]
-_PORTABLE = ["graph/[!_]*.py", "core/wheel_names.py", "vendors/*/graph/pipeline.py"]
+_PORTABLE = [
+    "graph/[!_]*.py",
+    "core/versions.py",
+    "core/wheel_names.py",
+    "vendors/*/graph/pipeline.py",
+]
 
 
 class _Translator(ast.NodeTransformer):
@@ -113,7 +119,13 @@ def _constants() -> dict[str, object]:
         binding = bindings.get(name)
         parts = [own.part for own in binding.headers]
         table[name] = {"parts": parts, "per_python": binding.per_python, "aten": binding.takes_aten}
-    return {"BINDINGS": table, "STEP_FILES": build.FILES}
+    return {
+        "BINDINGS": table,
+        "LATEST_TORCH_LOCK": torch.LATEST_LOCK,
+        "OLDEST_PYTHON": importable.OLDEST_PYTHON,
+        "STABLE_ABIS": list(torch.RELEASES),
+        "STEP_FILES": build.FILES,
+    }
 
 
 def main(folder: Path) -> None:

@@ -1,7 +1,7 @@
 """The ways in which Python enters a module. Each has a folder here that defines `BINDING`."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 NAMES = ("c", "pybind11", "torch", "tvm_ffi")
 
@@ -22,6 +22,8 @@ class Headers(NamedTuple):
     includes: tuple[str, ...] = (".",)
     locked: bool = True
     """Whether a lock has them. Otherwise the JIT always takes the installed ones."""
+    lock: str = ""
+    """Its name, if that is not `part`."""
 
 
 class Binding(NamedTuple):
@@ -37,23 +39,53 @@ class Binding(NamedTuple):
     """A pattern for the symbols that the process defines."""
     headers: tuple[Headers, ...] = ()
     defines: tuple[str, ...] = ()
+    files: dict[str, str] = {}  # noqa: RUF012
+    """The text of each header that it puts first on the search path."""
     links: tuple[str, ...] = ()
     """Modules whose `bind(link)` adds to the link. They are imported only by a link."""
     per_python: bool = False
     """Whether a module includes Python's headers, and serves one Python version."""
+    oldest_python: str = ""
+    """If a module is on Python's limited API, the version whose headers it includes."""
     named: bool = False
     """Whether a module takes its variant's name, so that a process can load one file of it."""
     takes_aten: bool = False
 
 
-def get(name: str, aten: bool = False) -> Binding:
-    """With `aten`, the sources use torch's whole C++ API."""
-    binding: Binding = __import__(f"cubinet.bindings.{name}", fromlist=["*"]).BINDING
-    if not aten:
-        return binding
-    from cubinet.bindings.aten import extended
+class Bound(Protocol):
+    """A unit or a kernel. These are the attributes of its target that shape the binding."""
 
-    return extended(binding)
+    @property
+    def binding(self) -> str: ...
+    @property
+    def aten(self) -> bool: ...
+    @property
+    def stable_abi(self) -> str: ...
+    @property
+    def import_name(self) -> str: ...
+
+
+def get(name: str) -> Binding:
+    binding: Binding = __import__(f"cubinet.bindings.{name}", fromlist=["*"]).BINDING
+    return binding
+
+
+def of(bound: Bound) -> Binding:
+    """Its binding, with what its other attributes add."""
+    binding = get(bound.binding)
+    if bound.stable_abi:
+        from cubinet.bindings import torch
+
+        binding = torch.for_release(bound.stable_abi)
+    if bound.aten:
+        from cubinet.bindings import aten
+
+        binding = aten.extended(binding)
+    if bound.import_name:
+        from cubinet.bindings import importable
+
+        binding = importable.extended(binding, bound.import_name)
+    return binding
 
 
 def packages() -> dict[str, str]:

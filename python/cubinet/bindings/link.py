@@ -11,6 +11,8 @@ from importlib import import_module
 class Link:
     name: str
     """The variant's name in a process."""
+    import_name: str
+    """If there is one, the module keeps the names of its sources instead."""
     subject: str
     """Starts every error."""
     binding: str

@@ -46,7 +46,9 @@ class Job:
 
     def define_flags(self) -> list[str]:
         unit = self.unit
-        own = bindings.get(unit.binding, unit.aten).defines if unit.binding else ()
+        stated = set(map(_macro, unit.defines))
+        own = bindings.of(unit).defines if unit.binding else ()
+        own = tuple(define for define in own if _macro(define) not in stated)
         return [f"-D{d}" for d in [*own, *unit.defines, *sorted(self.arguments.arch_defines)]]
 
     def include_flags(self) -> list[str]:
@@ -74,6 +76,8 @@ def enter(arguments: JobArguments, what: str, sources: Layout | None = None) -> 
         folder.environment |= arguments.toolchain.variables
         if sources:
             folder.lay_out(sources)
+            for name, text in bindings.of(unit).files.items() if unit.binding else ():
+                folder.write(f"{_GENERATED}/{name}", text)
             if unit.parametric:
                 header = params.header(values, unit.types, arguments.TYPES)
                 folder.write(f"{_GENERATED}/cubinet/params.h", header)
@@ -81,11 +85,15 @@ def enter(arguments: JobArguments, what: str, sources: Layout | None = None) -> 
     installed.check(arguments.installed, subject)
 
 
+def _macro(define: str) -> str:
+    return re.split(r"[=(]", define)[0]
+
+
 def _check_arch_defines(unit: Unit) -> None:
     """A wheel for both gencodes would get one value, and the JIT for either its own."""
     first: dict[str, str] = {}
     for define in sorted(unit.arch_defines):
-        if (other := first.setdefault(re.split(r"[=(]", define)[0], define)) != define:
+        if (other := first.setdefault(_macro(define), define)) != define:
             raise InputError(
                 f"the `arch_defines` of {unit.owner} have both {other} and {define}, and a source "
                 "gets one value for all its gencodes. Keep one, or choose by `__CUDA_ARCH__` "

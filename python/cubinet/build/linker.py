@@ -83,11 +83,12 @@ class Linker:
     def bind(self, symbols: Symbols) -> None:
         """Gives the module its entry points, under the name that it will have in a process."""
         recipe, subject = self.recipe, self.sandbox.subject
-        binding = bindings.get(recipe.binding, recipe.aten)
+        binding = bindings.of(recipe)
         archived = self.symbols(*["--extern-only"] * bool(self.archives), *self.archives)
         needed = (symbols | archived).imports(binding)
         link = Link(
             name=keys.namespace(keys.variant_key(recipe.key, self.arguments.params)),
+            import_name=recipe.import_name,
             subject=subject,
             binding=recipe.binding,
             hermetic=self.arguments.toolchain.hermetic,

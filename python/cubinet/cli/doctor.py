@@ -69,7 +69,7 @@ def _gpus(host: Host) -> Sequence[tuple[str, str]]:
 def _toolkit(host: Host) -> dict[str, str]:
     """Describes the JIT's toolchain. The path of the vendor's compiler is under its file name."""
     try:
-        tools = Tools.find("", host)
+        tools = Tools.find(None, host)
         version = tools.version()
     except NoCompilerError as error:
         return {"error": str(error)}

@@ -73,6 +73,10 @@ class Kernel(NamedTuple):
     arch_srcs: dict[str, list[str]] = {}  # noqa: RUF012
     """The range of each source that is compiled for some gencodes only."""
     vendor: str = "cuda"
+    stable_abi: str = ""
+    """The release of torch whose stable ABI it uses, unless that is the oldest."""
+    import_name: str = ""
+    """The name by which Python imports it, if any."""
 
     def check(self) -> None:
         check_path(self.kernel)

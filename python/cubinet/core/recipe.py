@@ -32,6 +32,10 @@ class Unit:
     """Whose headers it sees. Empty in a `cuda_library` or `cuda_cubins`."""
     aten: bool = False
     """Whether those are the headers of torch's whole C++ API."""
+    stable_abi: str = ""
+    """The release of torch whose stable ABI it uses, unless that is the oldest."""
+    import_name: str = ""
+    """That of its module, which then keeps the names of its sources."""
     parametric: bool = False
     """Whether it is compiled for each variant, with `<cubinet/params.h>`."""
     types: dict[str, str] = field(default_factory=dict)
@@ -90,6 +94,14 @@ class Recipe:
     @property
     def aten(self) -> bool:
         return any(unit.aten for unit in self.units)
+
+    @property
+    def stable_abi(self) -> str:
+        return max(unit.stable_abi for unit in self.units)
+
+    @property
+    def import_name(self) -> str:
+        return max(unit.import_name for unit in self.units)
 
     @property
     def key(self) -> str:

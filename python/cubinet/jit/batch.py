@@ -10,10 +10,10 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from pathlib import Path
 
-from cubinet import bindings
 from cubinet.core import keys
 from cubinet.core.errors import CompileError, CubinetError, NoCompilerError
 from cubinet.core.manifest import Artifact
+from cubinet.core.versions import stricter
 from cubinet.jit import gencodes, ninja, results, sources
 from cubinet.jit.compiler import Compiler
 from cubinet.jit.graph import Graph, Step
@@ -46,14 +46,14 @@ class Batch:
         self.orders: list[Order] = []
         self._folder = folder
         self._digests = digests
-        self._compilers: dict[tuple[str, bool], Compiler] = {}
+        self._compilers: dict[str, Compiler] = {}
         self._sources: dict[str, sources.Sources] = {}
         self._inputs: dict[int, Inputs] = {}
         self._start = time.time_ns()
 
     def add(self, search: Search, tools: Tools) -> None:
         request, kernel = search.request, search.request.kernel
-        if (kind := (kernel.binding, kernel.aten)) not in self._compilers:
+        if (kind := repr(tools.headers)) not in self._compilers:
             self._compilers[kind] = Compiler.ready(tools)
         compiler = self._compilers[kind]
         chosen = gencodes.for_request(request, compiler.toolkit, search.host)
@@ -66,7 +66,7 @@ class Batch:
         if reason := fit.unmet(requires, search.host):
             raise NoCompilerError(f"It {reason}")
         for part in tools.headers:
-            requires |= part.facts.get("requires", {})
+            requires = stricter(requires, part.facts.get("requires", {}))
         last, file = Graph(compiler, laid_out, request.params, str(self._folder)).final(chosen)
         self.orders.append(Order(search, compiler, chosen, last, file, last.closure(), requires))
 
@@ -112,6 +112,7 @@ class Batch:
 def _artifact(order: Order) -> Artifact:
     request, tools = order.search.request, order.compiler.tools
     binding = request.kernel.binding
+    has_python = any(part.name == "cpython" for part in tools.headers)
     suffix = "so" if binding else "ptx" if tools.pipeline.is_ptx(order.gencodes[0]) else "cubin"
     return Artifact(
         path=f"{os.path.basename(request.kernel.kernel)}.{suffix}",
@@ -125,6 +126,6 @@ def _artifact(order: Order) -> Artifact:
         cuda=order.compiler.toolchain.version,
         machine=binding and platform.machine(),
         glibc=binding and tools.host.facts["glibc"],
-        python=order.search.host.python if binding and bindings.get(binding).per_python else "",
+        python=order.search.host.python if has_python else "",
         requires=order.requires,
     )

@@ -13,14 +13,20 @@ from cubinet.loader.host import Host
 
 def locked_parts(binding: Binding, host: Host) -> tuple[Part, ...]:
     """The headers that a Bazel build uses, as far as locks have them."""
-    own = (locked(h.part, h.part) if h.locked else _installed(h, host) for h in binding.headers)
-    return *([locked("cpython", f"cpython-{host.python}")] if binding.per_python else []), *own
+    own = (
+        locked(headers.part, headers.lock or headers.part)
+        if headers.locked
+        else _installed(headers, host)
+        for headers in binding.headers
+    )
+    python = host.python if binding.per_python else binding.oldest_python
+    return *([locked("cpython", f"cpython-{python}")] if python else []), *own
 
 
 def installed_parts(binding: Binding, host: Host) -> tuple[Part, ...]:
     """The headers of the packages that this process would import."""
     own = [_installed(headers, host) for headers in binding.headers if headers.packages]
-    return *([_python(host)] if binding.per_python else []), *own
+    return *([_python(host)] if binding.per_python or binding.oldest_python else []), *own
 
 
 def _installed(headers: Headers, host: Host) -> Part:

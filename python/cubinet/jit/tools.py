@@ -33,11 +33,9 @@ class Tools(NamedTuple):
     headers: tuple[Part, ...]
 
     @classmethod
-    def find(cls, binding: str, host: Host, aten: bool = False) -> Tools:
+    def find(cls, own: bindings.Binding | None, host: Host) -> Tools:
+        """`own` is the kernel's binding, if it has one."""
         vendor, toolkits = host.vendor, vendors.toolkits(host.vendor)
-        if binding not in ("", *bindings.NAMES):
-            raise NoCompilerError(f"It has the unknown binding {binding!r}. Upgrade cubinet")
-        own = bindings.get(binding, aten) if binding else None
         if choice := settings.jit_toolkit():
             version = toolkits.locked_version(choice, host.driver)
             toolkit, gcc = locked(vendor, f"{vendor}-{version}"), locked("host", "gcc-13")
@@ -56,7 +54,9 @@ class Tools(NamedTuple):
     @classmethod
     def for_search(cls, search: Search) -> Tools:
         kernel = search.request.kernel
-        return cls.find(kernel.binding, search.host, kernel.aten)
+        if kernel.binding not in ("", *bindings.NAMES):
+            raise NoCompilerError(f"It has the unknown binding {kernel.binding!r}. Upgrade cubinet")
+        return cls.find(bindings.of(kernel) if kernel.binding else None, search.host)
 
     def version(self) -> str:
         """The toolkit's. An installed one is run to tell it."""

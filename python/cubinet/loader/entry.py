@@ -9,14 +9,16 @@ from typing import Any
 
 from cubinet import bindings
 from cubinet.core import keys
-from cubinet.core.errors import EntryError
+from cubinet.core.errors import EntryError, NoArtifactError
 from cubinet.loader import fit
-from cubinet.loader.host import Host
-from cubinet.loader.search import Found
+from cubinet.loader.search import Found, Search
 
 # These tables are global, since the dynamic linker keeps one state for the whole process.
 _modules: dict[str, tuple[Found, Any]] = {}
 _digests: dict[str, str] = {}
+_imported: dict[str, str] = {}
+"""The key of the variant that has each import name."""
+_extensions: dict[str, Any] = {}
 _lock = RLock()
 
 
@@ -28,15 +30,36 @@ def _unlock_in_child() -> None:
 os.register_at_fork(after_in_child=_unlock_in_child)
 
 
-def resident(key: str) -> Found | None:
+def resident(request: fit.Request) -> Found | None:
     """The file that this process has already loaded under a variant's name, if any."""
+    key, name = request.key, request.kernel.import_name
+    # torch would end the process if a namespace were defined twice.
+    if _imported.get(name, key) != key:
+        raise NoArtifactError(
+            f"{request.label} cannot load: this process already has a module {name} that was "
+            "built from other sources. Restart the process"
+        )
     return _modules[key][0] if key in _modules else None
 
 
-def enter(found: Found, host: Host) -> Any:
+def enter(found: Found, search: Search) -> Any:
     """Loads a file's module. If another file has the variant's name, gives that file's module."""
-    artifact = found.artifact
-    identity = artifact.key if fit.is_named(artifact.binding) else artifact.sha256
+    module, kernel = _loaded(found, search), search.request.kernel
+    if not kernel.import_name:
+        return module
+    from cubinet.loader import extension
+
+    # The file's operators are registered by now, so a failure must not lead to another file.
+    with _lock:
+        if kernel.import_name not in _extensions:
+            path = _modules[found.artifact.key][0].path
+            _extensions[kernel.import_name] = extension.initialize(kernel, module, path)
+        return _extensions[kernel.import_name]
+
+
+def _loaded(found: Found, search: Search) -> Any:
+    artifact, kernel = found.artifact, search.request.kernel
+    identity = artifact.key if fit.is_named(kernel) else artifact.sha256
     if artifact.binding not in bindings.NAMES:
         raise EntryError(f"has the unknown binding {artifact.binding!r}; upgrade cubinet")
     try:
@@ -51,9 +74,12 @@ def enter(found: Found, host: Host) -> Any:
                     raise EntryError(
                         "was replaced after this process loaded it; restart the process"
                     )
-                module = _open(found, host)
+                resident(search.request)
+                module = _open(found, search)
                 _modules[identity] = (found, module)
                 _digests[found.path] = artifact.sha256
+                if kernel.import_name:
+                    _imported[kernel.import_name] = artifact.key
             return _modules[identity][1]
     except (OSError, ImportError, RuntimeError) as error:
         raise EntryError(_noexec(found.path) or f"failed to load: {error}") from error
@@ -76,12 +102,12 @@ def _noexec(path: str) -> str | None:
     )
 
 
-def _open(found: Found, host: Host) -> Any:
+def _open(found: Found, search: Search) -> Any:
     """Loads a module, after any library that it needs from the vendor's Python packages.
 
     Those are not on the dynamic linker's search path, so each shows up as a failed load.
     """
-    binding, tried = bindings.get(found.artifact.binding), set()
+    binding, tried = bindings.of(search.request.kernel), set()
     while True:
         try:
             return binding.enter(found.path, keys.namespace(found.artifact.key))
@@ -90,4 +116,4 @@ def _open(found: Found, host: Host) -> Any:
             if not missing or missing[1] in tried:
                 raise
         tried.add(missing[1])
-        host.runtime.load_library(missing[1])
+        search.host.runtime.load_library(missing[1])

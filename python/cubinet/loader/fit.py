@@ -11,9 +11,9 @@ from cubinet.loader.host import Host
 from cubinet.loader.params import label
 
 
-def is_named(binding: str) -> bool:
-    """Whether a module takes its variant's name, so that only one of its files can ever load."""
-    return binding in bindings.NAMES and bindings.get(binding).named
+def is_named(kernel: Kernel) -> bool:
+    """Whether a module takes a name in the process, so that only one of its files can ever load."""
+    return kernel.binding in bindings.NAMES and bindings.of(kernel).named
 
 
 class Request(NamedTuple):
@@ -29,7 +29,7 @@ class Request(NamedTuple):
     def of(cls, kernel: Kernel, params: dict[str, keys.Value], host: Host) -> "Request":
         current = host.current_device()
         devices = [current] if current else []
-        if is_named(kernel.binding):
+        if is_named(kernel):
             others = (device for device in host.devices if device != current)
             devices += [device for device in others if not host.runtime.unsupported(kernel, device)]
         return cls(kernel, params, keys.variant_key(kernel.recipe, params), tuple(devices))

@@ -17,7 +17,7 @@ class Host(NamedTuple):
     devices: tuple[str, ...]
     """The distinct compute capabilities of the visible GPUs. Empty without a GPU."""
     stand_in: bool
-    """Whether the user named the `devices`, as with `CUBINET_DEVICE_ARCH`."""
+    """Whether the driver is not to be asked for the `devices`, as with `CUBINET_DEVICE_ARCH`."""
     driver: tuple[int, int] | None
     """The newest toolkit that the driver supports."""
     machine: str
@@ -35,15 +35,20 @@ class Host(NamedTuple):
         else:
             vendor = next((v for v in vendors.NAMES if vendors.runtime(v).gpus()), vendors.NAMES[0])
             devices = [device for _, device in vendors.runtime(vendor).gpus()]
+        return cls.of(vendor, devices, stand_in=bool(named))
+
+    @classmethod
+    def of(cls, vendor: str, devices: Sequence[str], *, stand_in: bool) -> "Host":
+        """Describes this process with these GPUs. It does not start the driver."""
         try:
             driver = vendors.runtime(vendor).driver_version()
         except DriverError:
-            if not named:
+            if not stand_in:
                 raise
             driver = None
         return cls(
             devices=tuple(dict.fromkeys(devices)),
-            stand_in=bool(named),
+            stand_in=stand_in,
             driver=driver,
             machine=os.uname().machine,
             glibc=(os.confstr("CS_GNU_LIBC_VERSION") or "").removeprefix("glibc "),

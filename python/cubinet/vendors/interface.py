@@ -102,6 +102,9 @@ class Runtime(Protocol):
     def gpus(self) -> tuple[tuple[str, str], ...]:
         """The name and device of each visible GPU."""
 
+    def machine_devices(self) -> list[str]:
+        """Those of all GPUs, found without starting the driver. Empty if they cannot be told."""
+
     def current_device(self) -> str: ...
     def driver_version(self) -> Driver: ...
     def load_library(self, soname: str) -> str:

@@ -1,6 +1,6 @@
 """torch's whole C++ API. It is no binding by itself, but extends one that has `takes_aten`."""
 
-from cubinet.bindings import Binding, Headers, torch
+from cubinet.bindings import Binding, Headers
 
 LIBRARY_CONSTRUCTOR = (
     "_ZN5torch7LibraryC1ENS0_4KindENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
@@ -25,7 +25,8 @@ def extended(binding: Binding) -> Binding:
     return binding._replace(
         registers=(*binding.registers, LIBRARY_CONSTRUCTOR),
         imports=f"{binding.imports}|{_IMPORTS}",
-        headers=(*_HEADERS, *(own for own in binding.headers if own != torch.HEADERS)),
+        headers=(*_HEADERS, *(own for own in binding.headers if own.part != "torch")),
         defines=_DEFINES,
+        files={},
         links=(*binding.links, "cubinet.bindings.aten.link"),
     )

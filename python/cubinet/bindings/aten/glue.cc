@@ -1,4 +1,4 @@
-// Follows torch.cc in a module that uses torch::Library, which defines CUBINET_REAL and
+// Follows torch's glue in a module that uses torch::Library, which defines CUBINET_REAL and
 // CUBINET_WRAP first. They name that class's constructor.
 
 #include <cstdint>

@@ -15,7 +15,7 @@ def bind(link: Link) -> None:
     shared = "_cubinet/libstdcxx/lib/libstdc++.so.6" if link.hermetic else "-l:libstdc++.so.6"
     stubs = [link.empty_library(f"lib{name}.so") for name in names]
     link.libraries += ["-Wl,--no-as-needed", *stubs, shared, "-Wl,--as-needed"]
-    if link.binding == "torch" and LIBRARY_CONSTRUCTOR in link.needed:
+    if link.binding == "torch" and LIBRARY_CONSTRUCTOR in link.needed and not link.import_name:
         link.glue.append(f"#define CUBINET_REAL __real_{LIBRARY_CONSTRUCTOR}")
         link.glue.append(f"#define CUBINET_WRAP __wrap_{LIBRARY_CONSTRUCTOR}")
         link.add_glue("aten")

@@ -9,6 +9,8 @@ def bind(link: Link) -> None:
         raise CubinetError(
             f'{link.subject}: `binding = "pybind11"` needs one PYBIND11_MODULE in the sources'
         )
+    if link.import_name:
+        return
     link.add_glue("pybind11")
     link.options.append("--wrap=PyInterpreterState_GetDict")
     link.options.append(f"--defsym=PyInit_{link.name}={link.exports[0]}")

@@ -1,5 +1,5 @@
-// Linked into every torch module, which defines CUBINET_NAMESPACE,
-// CUBINET_SOURCE_NAMESPACE and CUBINET_SHIMS first.
+// Linked into every torch module, which defines CUBINET_NAMESPACE and CUBINET_SHIMS first, and
+// CUBINET_SOURCE_NAMESPACE unless it keeps its own names.
 //
 // Each shim of torch's C ABI becomes a jump through a table that is filled at load time. The
 // module then names no torch library, and still loads where CPU torch lacks the CUDA shims.
@@ -20,6 +20,7 @@ void* find(const char* name) {
   return reinterpret_cast<void*>(absent_shim);
 }
 
+#ifdef CUBINET_SOURCE_NAMESPACE
 template <class... Arguments>
 int call(const char* name, Arguments... arguments) {
   return reinterpret_cast<int (*)(Arguments...)>(find(name))(arguments...);
@@ -32,6 +33,7 @@ const char* renamed(const char* name, bool defines) {
   if (!*own && defines) own = __builtin_strdup(name);
   return __builtin_strcmp(name, own) == 0 ? CUBINET_NAMESPACE : name;
 }
+#endif
 
 }  // namespace
 
@@ -54,6 +56,7 @@ CUBINET_SHIMS(CUBINET_DEFINE)
 // The priority puts this before the static initializers that register operators.
 __attribute__((constructor(101))) static void fill_slots() { CUBINET_SHIMS(CUBINET_FILL) }
 
+#ifdef CUBINET_SOURCE_NAMESPACE
 int aoti_torch_library_init_fragment(const char* name, const char* file, unsigned line, void* out) {
   return call("aoti_torch_library_init_fragment", renamed(name, true), file, line, out);
 }
@@ -66,6 +69,7 @@ int aoti_torch_library_init_impl(const char* name, const char* key, const char* 
                                  void* out) {
   return call("aoti_torch_library_init_impl", renamed(name, false), key, file, line, out);
 }
+#endif
 
 // This module's static libstdc++ throws exceptions that torch's shared one catches. Both must
 // count them in one place, or std::uncaught_exceptions() stays wrong for the whole thread.

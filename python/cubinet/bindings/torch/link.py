@@ -1,4 +1,4 @@
-"""Moves the operators of a module into its variant's namespace."""
+"""Lets a module find torch's functions, and moves its operators into its variant's namespace."""
 
 from __future__ import annotations
 
@@ -15,8 +15,12 @@ _ENDINGS = {"": "", "FRAGMENT_": r"_\d+", "IMPL_": r"_[^_]+_\d+"}
 
 def bind(link: Link) -> None:
     stable = [shim for shim in link.needed if re.match("(aoti_)?torch_", shim)]
-    shims = " ".join(f"X({shim})" for shim in stable if "_library_init_" not in shim)
-    link.glue.append(f'#define CUBINET_SOURCE_NAMESPACE "{namespace(link.symbols, link.subject)}"')
+    unchanged = stable
+    if not link.import_name:
+        unchanged = [shim for shim in stable if "_library_init_" not in shim]
+        own = namespace(link.symbols, link.subject)
+        link.glue.append(f'#define CUBINET_SOURCE_NAMESPACE "{own}"')
+    shims = " ".join(f"X({shim})" for shim in unchanged)
     link.glue.append(f"#define CUBINET_SHIMS(X) {shims}")
     link.add_glue("torch")
     link.imports = [symbol for symbol in link.imports if symbol not in stable]
@@ -33,12 +37,13 @@ def namespace(symbols: Iterable[str], subject: str) -> str:
     if len(defined) > 1:
         raise CubinetError(
             f"{subject}: the sources define operators in the torch namespaces "
-            f"{' and '.join(sorted(defined))}, and a module has one. Make a module of each"
+            f"{' and '.join(sorted(defined))}, and a module has one. Make a module of each, or "
+            "set `import_name`"
         )
     if foreign := extended - defined:
         raise CubinetError(
             f"{subject}: the sources add kernels to the torch namespace {min(foreign)}, which they "
             "do not define. A module's operators get a namespace of their own, so define them "
-            "in the same module, under one name"
+            "in the same module, under one name, or set `import_name`"
         )
     return defined.pop() if defined else ""

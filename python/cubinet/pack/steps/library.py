@@ -14,7 +14,7 @@ from cubinet.build.scanned import Scanned
 from cubinet.core import keys, manifest
 from cubinet.core.errors import InputError
 from cubinet.core.recipe import Recipe
-from cubinet.pack import archive
+from cubinet.pack import archive, stand_ins
 from cubinet.pack.project import Project
 
 
@@ -60,9 +60,11 @@ def run(arguments: Arguments) -> None:
     members.setdefault(f"{package}/__init__.py", b"")
     own: archive.Members = {}
     trees: dict[str, str] = {}
-    records: list[manifest.Kernel | manifest.File] = [
-        _add_kernel(kernel, own, trees) for kernel in arguments.kernels
-    ]
+    kernels = [_add_kernel(kernel, own, trees) for kernel in arguments.kernels]
+    records: list[manifest.Kernel | manifest.File] = [*kernels]
+    for name, text in stand_ins.texts(package, kernels).items():
+        stand_ins.refuse_rivals(name, members)
+        members[stand_ins.path(name)] = text.encode()
     for digest, root in trees.items():
         for path, member in deflated.read(arguments.trees[root]).items():
             own[f"{manifest.TREES}/{digest}/{path}"] = member
@@ -109,5 +111,10 @@ def _add_kernel(kernel: Kernel, members: archive.Members, trees: dict[str, str])
     for name, digest in [*recipe.embeds.items(), *recipe.archives]:
         members[f"{manifest.SOURCES}/{digest}"] = Path(kernel.embeds[name])
     return manifest.Kernel(
-        binding=recipe.binding, recipe=recipe.key, aten=recipe.aten, **kernel.index
+        binding=recipe.binding,
+        recipe=recipe.key,
+        aten=recipe.aten,
+        stable_abi=recipe.stable_abi,
+        import_name=recipe.import_name,
+        **kernel.index,
     )

@@ -27,6 +27,12 @@ unsupported = serving.unsupported
 withdrawal = serving.withdrawal
 
 
+def machine_devices() -> list[str]:
+    from cubinet.vendors.cuda import nvml
+
+    return nvml.devices()
+
+
 def load_library(soname: str) -> str:
     from cubinet.vendors.cuda import libraries
 
