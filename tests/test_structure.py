@@ -5,6 +5,7 @@ import re
 import sys
 
 from cubinet import bindings, build, vendors
+from cubinet.pack import standalone
 from workspace import CHECKOUT
 
 PACKAGE = CHECKOUT / "python/cubinet"
@@ -12,7 +13,7 @@ PACKAGE = CHECKOUT / "python/cubinet"
 # registry, and `vendor` stands for the folders in it, which nothing else may name.
 LAYERS = [
     "core",
-    "settings notice graph bindings",
+    "settings notice child graph bindings",
     "budget cleartext vendors build plans",
     "store pack",
     "loader",
@@ -60,6 +61,17 @@ def test_imports_point_down():
     assert upward == []
 
 
+def test_a_standalone_library_has_all_that_its_loader_imports():
+    files = {path for pattern in standalone.FILES for path in PACKAGE.glob(pattern)}
+    files -= {path for pattern in standalone.LEFT_OUT for path in PACKAGE.glob(pattern)}
+    modules = {name_of(path).removesuffix(".__init__"): path for path in PACKAGE.rglob("*.py")}
+    for path in (path for path in files if path.suffix == ".py"):
+        assert not re.search(r"^\s*import cubinet", path.read_text(), re.MULTILINE), path
+        for name in imports(path):
+            assert (modules.get(name) or modules[name.rpartition(".")[0]]) in files, (path, name)
+    assert (PACKAGE / "LICENSE.txt").read_text() == (PACKAGE.parents[1] / "LICENSE").read_text()
+
+
 def test_the_steps_import_only_the_files_that_their_keys_cover():
     files = {path for pattern in build.FILES for path in PACKAGE.glob(pattern)}
     covered = {name_of(path).removesuffix(".__init__") for path in files}
@@ -101,4 +113,4 @@ def test_every_folder_is_registered():
         return {path.parent.name for path in PACKAGE.glob(f"{parent}/*/__init__.py")}
 
     assert folders("vendors") == set(vendors.NAMES)
-    assert folders("bindings") == {*bindings.NAMES, "aten"}
+    assert folders("bindings") == {*bindings.NAMES, "aten", "importable"}

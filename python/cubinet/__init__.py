@@ -54,8 +54,8 @@ else:
 
     def __getattr__(name):
         if name not in _HOMES:
-            raise AttributeError(f"module 'cubinet' has no attribute {name!r}")
-        value = getattr(__import__(f"cubinet.{_HOMES[name]}", fromlist=[name]), name)
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = getattr(__import__(f"{__name__}.{_HOMES[name]}", fromlist=[name]), name)
         globals()[name] = value
         return value
 

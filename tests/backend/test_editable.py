@@ -6,6 +6,12 @@ from backend.user import files, replace, servers, write
 
 LOAD = "import edited; print(edited.kernels.load('scale', dtype='f32').{}())"
 
+EXTENSION = """
+    #include <Python.h>
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_C", "compiled"};
+    PyMODINIT_FUNC PyInit__C(void) { return PyModuleDef_Init(&definition); }
+"""
+
 
 @pytest.fixture(scope="module")
 def project(developer):
@@ -14,6 +20,10 @@ def project(developer):
     replace(root / "BUILD.bazel", '["csrc/scale.cu"]', 'glob(["csrc/**"])')
     replace(root / "csrc/scale.cu", "<cstdint>\n", '<cstdint>\n#include "answer.h"\n')
     write(root, {"csrc/answer.h": 'extern "C" int answer() { return 1; }\n'})
+    module = 'cuda_module(name = "ext", srcs = ["ext.c"], binding = "c", import_name = "edited._C")'
+    replace(root / "BUILD.bazel", "\nkernel_wheels(", f"\n{module}\nkernel_wheels(")
+    replace(root / "BUILD.bazel", '[":scale"]', '[":scale", ":ext"]')
+    write(root, {"ext.c": EXTENSION, "src/edited/_C.abi3.so": "left by an earlier build"})
     written = files(root)
     developer.run("pip install --no-build-isolation --no-deps -e .", root)
     assert files(root) == written
@@ -26,6 +36,11 @@ def load(developer, project):
         return developer.run(f'python -c "{LOAD.format(function)}"', **options)
 
     return call
+
+
+def test_a_module_is_imported_by_its_name(developer, project):
+    code = "import edited._C; print(edited._C.__doc__)"
+    assert developer.run(f"python -c '{code}'").stdout == "compiled\n"
 
 
 def test_only_an_edit_of_a_kernel_rebuilds(load, project):

@@ -39,7 +39,25 @@ def test_bad_input_is_named(developer, project, environment, addition, message):
 
 def test_a_wheel_that_could_not_load_its_kernels_is_refused(developer, project):
     replace(project / "pyproject.toml", "\ndependencies =", "\n# dependencies =")
+    assert (
+        "needs filelock>=4.1, ninja" in hook(developer, project, "build_wheel", fails=True).stderr
+    )
+    replace(project / "BUILD.bazel", "standalone = True", "standalone = False")
     assert "need cubinet" in hook(developer, project, "build_wheel", fails=True).stderr
+
+
+@pytest.mark.full
+def test_a_kernel_does_not_lose_its_import_name_to_a_file(developer, project):
+    write(project, {"lib_ops.cc": 'extern "C" void PyInit_ops() {}'})
+    write(project, {"src/lib/ops/__init__.py": ""})
+    (project / "BUILD.bazel").write_text(
+        'load("@cubinet//cuda_rules:defs.bzl", "cuda_module", "kernel_wheels")\n'
+        'cuda_module(name = "k", srcs = ["lib_ops.cc"], binding = "c", import_name = "lib.ops")\n'
+        'kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = ["k"], '
+        "standalone = True)"
+    )
+    said = hook(developer, project, "build_wheel", fails=True).stderr
+    assert "the wheel's lib/ops/__init__.py has that name too" in said
 
 
 def test_the_sdist_has_what_bazel_reads_and_nothing_private(developer, project):

@@ -1,6 +1,8 @@
 """The rules that a pip project or a Bazel project needs to adopt cubinet."""
 
 import ctypes
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -62,6 +64,36 @@ def test_a_file_that_metadata_lacks_is_named(workspace, package, listed):
     workspace.write(library(["pyproject.toml", listed]), package)
     output = workspace.build(f"//{package}:wheels", fails=True).output
     assert "List each file that it names in `metadata`" in output
+
+
+SETUP = """
+    import setuptools, about
+    setuptools.setup(name="Other.Name", version=about.VERSION, install_requires=["numpy>=2"],
+                     packages=[], entry_points={"console_scripts": ["tool = lib:main"]})
+"""
+
+
+def test_the_wheels_take_their_metadata_from_setup_py(workspace, package):
+    files = {"setup.py": SETUP, "about.py": "VERSION = '2.0'"}
+
+    def built(metadata, **options):
+        workspace.write(library(metadata) | files, package)
+        (workspace.root / package / "pyproject.toml").unlink()
+        return workspace.build(f"//{package}:wheels", **options).output
+
+    def stated():
+        info = zipfile.Path(workspace.wheels(package)["library"], "other_name-2.0.dist-info/")
+        return (info / "METADATA").read_text() + (info / "entry_points.txt").read_text()
+
+    built(["setup.py", "about.py", "LICENSE"])
+    first = stated()
+    assert "numpy>=2" in first and "tool = lib:main" in first
+    command = [sys.executable, "-B", "setup.py", "-q", "egg_info"]
+    subprocess.run(command, cwd=workspace.root / package, check=True)
+    files["about.py"] = "import torch"
+    assert "setup.py imports torch, which Bazel's" in built(["setup.py", "about.py"], fails=True)
+    built(["Other.Name.egg-info/PKG-INFO", "Other.Name.egg-info/entry_points.txt", "LICENSE"])
+    assert stated() == first
 
 
 def test_cc_headers(workspace, package):

@@ -59,5 +59,6 @@ def test_the_rest(reader):
     (wheel,) = reader.project.glob("wheels/my_lib-*.whl")
     metadata = zipfile.ZipFile(wheel).read("my_lib-0.1.0.dist-info/METADATA").decode()
     assert re.findall("requires-dist: (.*)", metadata, re.IGNORECASE) == [
-        f"cubinet @ file://{reader.env['SOURCE']}"
+        *("filelock>=4.1", "ninja>=1.11.1.4", "tqdm>=4.60"),
+        'my-lib-jit-cache-cu13==0.1.0; extra == "cu13"',
     ]

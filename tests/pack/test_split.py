@@ -81,7 +81,7 @@ def pack_files(tmp_path, files):
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     project = {"package": "big", "version": "1", "summary": "", "license": "", "size_limit_mb": 1}
-    platform = Platform("CUDA", "13.0", "cu130", "2.28", "x86_64")
+    platform = Platform("CUDA", "13.0", "cu130", "2.28", "x86_64", "cu13")
     paths = {name: str(tmp_path / name) for name in files}
     stated, output = Project(**project, requires=[], extras={}), str(tmp_path / "wheels")
     provider.run(provider.Arguments(stated, platform, "cubin", paths, [], output))

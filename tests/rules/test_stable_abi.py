@@ -52,4 +52,4 @@ def test_no_source_or_flag_gets_past_the_chosen_release(workspace, package):
     output = workspace.build(f"//{package}:all", "--keep_going", fails=True).output
     for release in ("2.10", "2.11", "2.13"):
         assert f"asks for a later torch than {release}. Name that one in stable_abi" in output
-    assert '`stable_abi` is for `binding = "torch"`' in output
+    assert "`stable_abi` is for a module on torch's stable ABI" in output

@@ -6,7 +6,7 @@ load("//cuda_rules/private:providers.bzl", "KernelInfo")
 load(":pack.bzl", "pack_wheel", "source_members", "wheel_artifacts")
 load(":step.bzl", "argument_lines", "paths")
 
-_UNUSED = ["artifacts", "extras", "mirrors", "requires"]
+_UNUSED = ["artifacts", "extras", "mirrors", "provider_extras", "requires", "standalone"]
 
 def _path(layout, target, wheel, artifact):
     fields = artifact.params | {
@@ -61,6 +61,8 @@ def pack_layout(ctx, project, build):
     for name in _UNUSED:
         if getattr(ctx.attr, name):
             fail("`%s` belongs to wheels that a `layout` does not make; remove it" % name)
+    if not ctx.attr.jit:
+        fail("a `layout` has no JIT to leave out; remove `jit`")
     archs = [w for w in wheel_gencodes(build.asked.choices) if w != FAT]
     wheels = {}
     for wheel, members in _modules(ctx, archs).items():

@@ -15,7 +15,7 @@ def read_metadata(ctx, version):
       version: that of `--wheel_version`.
 
     Returns:
-      For each step that packs, the files with the project's fields that pyproject.toml gives.
+      For each step that packs, the files with the project's fields that `metadata` gives.
     """
     if not ctx.files.metadata:
         return {}
@@ -116,7 +116,7 @@ def deflate_tree(ctx, root):
     )
     return output
 
-def pack_library(ctx, project, kernels, artifacts, providers):
+def pack_library(ctx, project, kernels, artifacts, providers, extras):
     """Packs the library wheel. Unless it pins mirrors, it depends on no compile.
 
     Args:
@@ -125,23 +125,28 @@ def pack_library(ctx, project, kernels, artifacts, providers):
       kernels: list of KernelInfo.
       artifacts: from `collect_artifacts`.
       providers: the wheels whose manifests it pins.
+      extras: the providers that each extra of a standalone library installs.
 
     Returns:
       The wheel's folder.
     """
     members = source_members(ctx)
-    trees = {tree.root.path: tree.deflated for kernel in kernels for tree in kernel.trees}
+    loader = {package_path(file).removeprefix("cubinet/"): file for file in ctx.files._loader}
+    trees = {tree.root.path: tree.deflated for kernel in kernels for tree in kernel.trees if ctx.attr.jit}
     lines = argument_lines(ctx)
     lines.add(json.encode({
+        "extras": extras,
         "files": paths(artifacts.files),
+        "jit": ctx.attr.jit,
         "kernels": [],
         "listing": artifacts.listing,
+        "loader": paths(loader),
         "members": paths(members),
         "mirrors": ctx.attr.mirrors,
         "providers": [wheel.path for wheel in providers],
         "trees": paths(trees),
     }))
-    inputs = members.values() + artifacts.files.values() + providers + trees.values()
+    inputs = members.values() + artifacts.files.values() + providers + trees.values() + loader.values()
     for kernel in kernels:
         scanned = [unit.scanned for unit in kernel.sources]
         lines.add(json.encode({"kernels": [{
@@ -156,6 +161,7 @@ def pack_library(ctx, project, kernels, artifacts, providers):
                 "supports": kernel.supports,
                 "vendor": kernel.build.pipeline.NAME,
             },
+            "library_finder": kernel.build.pipeline.LIBRARY_FINDER,
             "recipe": kernel.recipe.path,
             "scanned": [file.path for file in scanned],
         }]}))

@@ -20,8 +20,8 @@ def binding_headers(ctx):
     attr = ctx.attr
     if attr.aten and not BINDINGS[attr.binding]["aten"]:
         fail("`aten` needs the binding " + " or ".join(['"%s"' % name for name in reversed(BINDINGS) if BINDINGS[name]["aten"]]))
-    if attr.stable_abi and (attr.aten or attr.binding != "torch"):
-        fail('`stable_abi` is for `binding = "torch"` without `aten`; take it out')
+    if attr.stable_abi and (attr.aten or not BINDINGS[attr.binding]["stable_abi"]):
+        fail("`stable_abi` is for a module on torch's stable ABI, which has no `aten`; take it out")
     if attr.import_name and not all([is_identifier(word) for word in attr.import_name.split(".")]):
         fail("`import_name` is %r, but must be a name that Python imports, such as mylib._C" % attr.import_name)
     for name, values in json.decode(attr.params_json).items() if attr.import_name else []:

@@ -54,6 +54,7 @@ def _toolchain_impl(ctx, pipeline, known_archs):
             roots = [own.root, host.root],
         ),
         platform = {
+            "flavor": pipeline.LOCAL_VERSION + version.partition(".")[0],
             "glibc": host.facts["glibc"],
             "local_version": pipeline.LOCAL_VERSION + version.replace(".", ""),
             "machine": machine,

@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from cubinet import vendors
 from cubinet.backend.target import Target
@@ -21,6 +22,10 @@ Settings = Mapping[str, str | list[str]]
 _LABEL = re.compile(r"(?://([\w./+@-]*))?:?([\w./+@-]*)")
 
 
+def pyproject(root: Path) -> dict[str, Any]:
+    return tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))
+
+
 def target(root: Path) -> Target:
     """The project's target, with no flags."""
     if not (root / "MODULE.bazel").is_file():
@@ -28,8 +33,7 @@ def target(root: Path) -> Target:
             f"{root} has no MODULE.bazel beside its pyproject.toml; `cubinet init` writes a "
             "project to copy one from"
         )
-    project = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))
-    table = project.get("tool", {}).get("cubinet", {})
+    table = pyproject(root).get("tool", {}).get("cubinet", {})
     if unknown := set(table) - {"target"}:
         raise InputError(f"[tool.cubinet] has {min(unknown)!r}, but its only key is `target`")
     text = table.get("target", "//:wheels")

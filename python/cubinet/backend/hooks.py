@@ -12,9 +12,10 @@ from typing import Any
 
 from setuptools import build_meta
 
-from cubinet.backend import config, editable, imports, inputs, members, repack
+from cubinet.backend import config, editable, imports, inputs, members, repack, requirements
 from cubinet.core import manifest
 from cubinet.core.errors import CubinetError
+from cubinet.loader.provider import read_listing
 
 
 @contextmanager
@@ -40,8 +41,17 @@ def _tidy(hook: Callable[..., Any]) -> Callable[..., Any]:
 get_requires_for_build_editable = _tidy(build_meta.get_requires_for_build_editable)
 get_requires_for_build_sdist = _tidy(build_meta.get_requires_for_build_sdist)
 get_requires_for_build_wheel = _tidy(build_meta.get_requires_for_build_wheel)
-prepare_metadata_for_build_editable = _tidy(build_meta.prepare_metadata_for_build_editable)
 prepare_metadata_for_build_wheel = _tidy(build_meta.prepare_metadata_for_build_wheel)
+
+
+def prepare_metadata_for_build_editable(
+    metadata_directory: str, config_settings: config.Settings | None = None
+) -> str:
+    with _scratch():
+        name = build_meta.prepare_metadata_for_build_editable(metadata_directory, config_settings)
+        path, own = Path(metadata_directory, name, "METADATA"), requirements.of_editable(Path.cwd())
+        path.write_text(requirements.added(path.read_text("utf-8"), own), "utf-8")
+        return name
 
 
 def build_wheel(
@@ -52,11 +62,14 @@ def build_wheel(
     with _scratch() as scratch:
         target, flags = config.target(Path.cwd()), config.flags(config_settings)
         base = Path(scratch, build_meta.build_wheel(scratch, config_settings))
-        flags.append(f"--wheel_version={repack.checked_version(base)}")
+        stated = repack.metadata(base)
+        flags.append(f"--wheel_version={stated['Version']}")
         with target._replace(flags=flags).wheels() as wheels:
-            package, tag = members.package_of(wheels[0]), repack.tag(base, wheels[1:])
-            imports.refuse_rivals(base, wheels[0], package)
-            return repack.write(base, package, tag, members.merged(wheels), wheel_directory)
+            index, tag = members.index_of(wheels[0]), repack.tag(base, wheels[1:])
+            requirements.check(stated.get_all("Requires-Dist", []), index)
+            imports.refuse_rivals(base, index)
+            package, added = index.header["package"], members.merged(wheels)
+            return repack.write(base, package, tag, added, [], wheel_directory)
 
 
 def build_editable(
@@ -67,12 +80,13 @@ def build_editable(
     with _scratch() as scratch:
         target, flags = config.target(Path.cwd()), config.flags(config_settings)
         base = Path(scratch, build_meta.build_editable(scratch, config_settings))
-        flags.append(f"--wheel_version={repack.checked_version(base)}")
+        flags.append(f"--wheel_version={repack.metadata(base)['Version']}")
         target = target._replace(flags=flags)
         built = editable.build(target)
         added = [(f"{manifest.EDITABLE}{built.name}.py", editable.hook(target))]
-        added += imports.finder(built)
-        return repack.write(base, built.name, repack.tag(base, []), added, wheel_directory)
+        added += imports.finder(read_listing(str(built / manifest.INDEX)))
+        tag, own = repack.tag(base, []), requirements.of_editable(Path.cwd())
+        return repack.write(base, built.name, tag, added, own, wheel_directory)
 
 
 def build_sdist(sdist_directory: str, config_settings: config.Settings | None = None) -> str:

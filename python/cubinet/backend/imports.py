@@ -1,17 +1,16 @@
-"""Makes the kernels' import names work in the wheels that pip builds."""
+"""Makes the kernels' import names, and a standalone library's loader, importable under pip."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from zipfile import ZipFile
 
-from cubinet.core import manifest
 from cubinet.core.manifest import Kernel, Listing
 from cubinet.pack import stand_ins
 
 # It comes first, since an earlier `setup.py develop` may have left an extension in the checkout.
 _FINDER = '''\
-"""Written by cubinet. Finds the modules of an editable install that have an import name."""
+"""Written by cubinet. Finds the modules of an editable install that Bazel would have written."""
 
 import sys
 
@@ -36,21 +35,19 @@ sys.meta_path.insert(0, Finder())
 '''
 
 
-def refuse_rivals(base: Path, library: Path, package: str) -> None:
-    """`base` is the wheel of setuptools, and `library` that of Bazel."""
-    with ZipFile(library) as ours, ZipFile(base) as theirs:
-        for name in _texts(package, ours.read(f"{package}/{manifest.INDEX}")):
-            stand_ins.refuse_rivals(name, theirs.namelist())
+def refuse_rivals(base: Path, index: Listing) -> None:
+    """`base` is the wheel of setuptools."""
+    with ZipFile(base) as wheel:
+        for name in filter(None, (kernel.import_name for kernel in index.all(Kernel))):
+            stand_ins.refuse_rivals(name, wheel.namelist())
 
 
-def finder(package: Path) -> list[tuple[str, bytes]]:
-    """The files for an editable wheel, given the built package."""
-    if not (texts := _texts(package.name, (package / manifest.INDEX).read_bytes())):
-        return []
-    module = f"_cubinet_imports_{package.name}"
-    code = _FINDER.format(texts=texts)
-    return [(f"{module}.py", code.encode()), (f"{module}.pth", f"import {module}\n".encode())]
-
-
-def _texts(package: str, index: bytes) -> dict[str, str]:
-    return stand_ins.texts(package, Listing(index, manifest.INDEX).all(Kernel))
+def finder(index: Listing) -> list[tuple[str, bytes]]:
+    """The files for an editable wheel."""
+    package = index.header["package"]
+    texts = stand_ins.texts(package, index.all(Kernel), standalone=False)
+    if "needs" in index.header:
+        texts[f"{package}._cubinet"] = "import sys, cubinet; sys.modules[__name__] = cubinet"
+    module, code = f"_cubinet_imports_{package}", _FINDER.format(texts=texts)
+    files = [(f"{module}.py", code.encode()), (f"{module}.pth", f"import {module}\n".encode())]
+    return files if texts else []

@@ -9,16 +9,16 @@ from pathlib import Path
 from cubinet.core import manifest
 
 
-def package_of(library: Path) -> str:
-    """The Python package of a library wheel."""
+def index_of(library: Path) -> manifest.Listing:
+    """That of a library wheel."""
     with zipfile.ZipFile(library) as wheel:
-        names = (name.partition("/") for name in wheel.namelist())
-        return next(package for package, _, rest in names if rest == manifest.INDEX)
+        (name,) = (name for name in wheel.namelist() if name.partition("/")[2] == manifest.INDEX)
+        return manifest.Listing(wheel.read(name), name)
 
 
 def merged(wheels: list[Path]) -> Iterator[tuple[str, bytes]]:
     """The library wheel's files, then each provider's, inside the library's package."""
-    inside = f"{package_of(wheels[0])}/{manifest.PROVIDERS}/"
+    inside = f"{index_of(wheels[0]).header['package']}/{manifest.PROVIDERS}/"
     for path in wheels:
         with zipfile.ZipFile(path) as wheel:
             for name in wheel.namelist():

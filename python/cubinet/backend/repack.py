@@ -7,27 +7,21 @@ import json
 import re
 import sys
 from collections.abc import Iterable
+from email.message import Message
 from email.parser import BytesParser
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from packaging.requirements import Requirement
 from wheel.wheelfile import WheelFile
 
+from cubinet.backend import requirements
 from cubinet.core import manifest
-from cubinet.core.errors import InputError
 
 
-def checked_version(base: Path) -> str:
-    """The version of setuptools' wheel, which must require the loader."""
+def metadata(base: Path) -> Message:
+    """That of setuptools' wheel."""
     with WheelFile(base) as wheel:
-        fields = BytesParser().parsebytes(wheel.read(f"{wheel.dist_info_path}/METADATA"))
-    if "cubinet" not in (Requirement(r).name.lower() for r in fields.get_all("Requires-Dist", [])):
-        raise InputError(
-            "the kernels need cubinet to load them; add `cubinet @ URL`, with the URL from "
-            "[build-system], to `dependencies` in pyproject.toml"
-        )
-    return str(fields["Version"])
+        return BytesParser().parsebytes(wheel.read(f"{wheel.dist_info_path}/METADATA"))
 
 
 def tag(base: Path, providers: list[Path]) -> str:
@@ -42,7 +36,12 @@ def tag(base: Path, providers: list[Path]) -> str:
 
 
 def write(
-    base: Path, package: str, tag: str, added: Iterable[tuple[str, bytes]], folder: str
+    base: Path,
+    package: str,
+    tag: str,
+    added: Iterable[tuple[str, bytes]],
+    requires: list[str],
+    folder: str,
 ) -> str:
     """Returns the file's name. Where both have a file, that of setuptools stays."""
     name = "-".join([*base.stem.split("-")[:-3], tag]) + ".whl"
@@ -52,6 +51,8 @@ def write(
         del own[source.record_path]
         tags, points = (f"{source.dist_info_path}/{n}" for n in ("WHEEL", "entry_points.txt"))
         changed = {tags: _retagged(source.read(tags).decode(), tag)}
+        core = f"{source.dist_info_path}/METADATA"
+        changed[core] = requirements.added(source.read(core).decode(), requires)
         changed[points] = source.read(points).decode() + "\n" if points in own else ""
         changed[points] += f"[{manifest.LIBRARY_GROUP}]\n{package} = {package}\n"
         for path, content in itertools.chain(

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from cubinet import bindings, build
 from cubinet.bindings import importable, torch
+from cubinet.pack import standalone
 
 _PACKAGE = Path(__file__).parents[1]
 _PORTABLE = [
@@ -119,9 +120,12 @@ def _constants() -> dict[str, object]:
         binding = bindings.get(name)
         parts = [own.part for own in binding.headers]
         table[name] = {"parts": parts, "per_python": binding.per_python, "aten": binding.takes_aten}
+        table[name]["stable_abi"] = binding.takes_stable_abi
     return {
         "BINDINGS": table,
         "LATEST_TORCH_LOCK": torch.LATEST_LOCK,
+        "LOADER_FILES": standalone.FILES,
+        "LOADER_LEAVES_OUT": standalone.LEFT_OUT,
         "OLDEST_PYTHON": importable.OLDEST_PYTHON,
         "STABLE_ABIS": list(torch.RELEASES),
         "STEP_FILES": build.FILES,

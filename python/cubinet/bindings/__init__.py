@@ -50,6 +50,7 @@ class Binding(NamedTuple):
     named: bool = False
     """Whether a module takes its variant's name, so that a process can load one file of it."""
     takes_aten: bool = False
+    takes_stable_abi: bool = False
 
 
 class Bound(Protocol):
@@ -66,7 +67,7 @@ class Bound(Protocol):
 
 
 def get(name: str) -> Binding:
-    binding: Binding = __import__(f"cubinet.bindings.{name}", fromlist=["*"]).BINDING
+    binding: Binding = __import__(f"{__name__}.{name}", fromlist=["*"]).BINDING
     return binding
 
 

@@ -41,12 +41,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    # The copy in a standalone library lacks the commands that build.
     parsers = {
         name: choices.add_parser(name, help=summary, description=summary)
-        for name, (_, summary) in COMMANDS.items()
+        for name, (module, summary) in COMMANDS.items()
+        if os.path.exists(os.path.join(__path__[0], f"{module}.py"))
     }
-    name = words[0] if words and words[0] in COMMANDS else parser.parse_args(words).command
-    command = import_module(f"cubinet.cli.{COMMANDS[name][0]}")
+    name = words[0] if words and words[0] in parsers else parser.parse_args(words).command
+    command = import_module(f"{__name__}.{COMMANDS[name][0]}")
     args = argparse.Namespace(words=words[words.index(name) + 1 :])
     if hasattr(command, "arguments"):
         command.arguments(parsers[name])

@@ -17,6 +17,10 @@ def group_of(kind: str) -> str:
     return kind.removeprefix(FAT).removeprefix("_")
 
 
-def provider(package: str, kind: str) -> str:
-    """The name of a provider's distribution, and of its Python package."""
-    return f"{package}_{kind}"
+def provider(package: str, kind: str, flavor: str = "") -> str:
+    """The name of a provider's distribution, and of its Python package.
+
+    A standalone library's has a `flavor`, such as `cu13`, in place of a local version.
+    """
+    start = FAT if kind.startswith(FAT) else CUBIN
+    return f"{package}_{start}" + (flavor and "_" + flavor) + kind.removeprefix(start)

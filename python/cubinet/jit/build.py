@@ -8,7 +8,13 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from cubinet.core import keys
-from cubinet.core.errors import CompileError, CubinetError, InputError, NoCompilerError
+from cubinet.core.errors import (
+    CompileError,
+    CubinetError,
+    InputError,
+    NoArtifactError,
+    NoCompilerError,
+)
 from cubinet.jit import resolve
 from cubinet.jit.batch import Batch, Order, Outcome, Progress, log
 from cubinet.jit.tools import Tools
@@ -47,6 +53,8 @@ def _build(
     # Processes that take their locks in one order cannot deadlock.
     for search in sorted(searches, key=_lock_name):
         try:
+            if not search.catalog.has_sources:
+                raise NoArtifactError(resolve.NO_SOURCES)
             claim = stack.enter_context(_Claim(store, search))
             if outcome := claim.wait():
                 outcomes[search] = outcome

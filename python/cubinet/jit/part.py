@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from cubinet import settings
+from cubinet import child, settings
 from cubinet.core.errors import CubinetError, InputError, NoCompilerError
 
 OR_LOCKED = ", or set CUBINET_JIT_TOOLKIT=locked to download a pinned toolchain"
@@ -72,6 +71,6 @@ def install(part: Part) -> str:
         # The installer changes sys.path and runs an event loop, and a server has its own.
         with tempfile.TemporaryDirectory() as scratch:
             link = os.path.join(scratch, "part")
-            if subprocess.call([sys.executable, "-m", "cubinet.provision", part.lock, link]):
+            if subprocess.call([*child.command("provision"), part.lock, link]):
                 raise NoCompilerError(f"{folder} could not be installed; the cause is shown above")
     return str(folder)

@@ -21,6 +21,8 @@ from cubinet.loader.search import Found, Search
 from cubinet.store.digests import Digests
 from cubinet.store.entries import Store
 
+NO_SOURCES = "The library ships no sources, so nothing can be compiled."
+
 
 class Refusal(NamedTuple):
     error: type[NoArtifactError]
@@ -54,6 +56,8 @@ def stored(search: Search, *, compiling: bool, save: bool = True) -> Iterator[Fo
 def refusal(search: Search) -> Refusal | None:
     """Why a miss is not to be compiled."""
     request = search.request
+    if not search.catalog.has_sources:
+        return Refusal(NoArtifactError, NO_SOURCES)
     if not request.devices:
         remedy = "No GPU is visible to compile for; CUBINET_DEVICE_ARCH=9.0 would name one."
         return Refusal(NoArtifactError, remedy)

@@ -80,11 +80,16 @@ def _records(store: Store, search: Search) -> Iterator[tuple[str, Record]]:
                     dated.append((os.stat(os.path.join(store.entries, name)).st_mtime, name))
     for _, name in sorted(dated, reverse=True):
         data = _read(os.path.join(store.entries, name))
-        if name == _name(key, data):
-            fields = json.loads(data)
-            yield name, Record(**fields | {"artifact": Artifact(**fields["artifact"])})
-        else:
+        if name != _name(key, data):
             search.pass_over(_origin(name), "is damaged")
+            continue
+        fields = json.loads(data)
+        try:
+            record = Record(**fields | {"artifact": Artifact(**fields["artifact"])})
+        except TypeError:
+            search.pass_over(_origin(name), "was stored by a later cubinet")
+        else:
+            yield name, record
 
 
 def _difference(record: Record, tools: Tools, digests: Digests, search: Search) -> str | None:

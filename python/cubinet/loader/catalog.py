@@ -26,6 +26,9 @@ class Catalog:
         self.folder = sites.library_folder(package)
         self.index = read_listing(os.path.join(self.folder, manifest.INDEX))
         self.version: str = self.index.header.get("version", "")
+        self.has_sources: bool = self.index.header.get("jit", True)
+        self.extras: list[str] = self.index.header.get("extras", [])
+        """For a standalone library, the requirements that bring a provider, as `mylib[cu13]`."""
         self.unreadable: list[PassedOver] = []
         """The installed providers whose manifests were refused."""
         root = sites.runfiles(package)

@@ -4,42 +4,31 @@ from __future__ import annotations
 
 import os
 import re
-from _thread import RLock
 from typing import Any
 
 from cubinet import bindings
 from cubinet.core import keys
 from cubinet.core.errors import EntryError, NoArtifactError
-from cubinet.loader import fit
+from cubinet.core.manifest import Artifact
+from cubinet.loader import fit, process
 from cubinet.loader.search import Found, Search
-
-# These tables are global, since the dynamic linker keeps one state for the whole process.
-_modules: dict[str, tuple[Found, Any]] = {}
-_digests: dict[str, str] = {}
-_imported: dict[str, str] = {}
-"""The key of the variant that has each import name."""
-_extensions: dict[str, Any] = {}
-_lock = RLock()
-
-
-def _unlock_in_child() -> None:
-    global _lock
-    _lock = RLock()
-
-
-os.register_at_fork(after_in_child=_unlock_in_child)
 
 
 def resident(request: fit.Request) -> Found | None:
     """The file that this process has already loaded under a variant's name, if any."""
     key, name = request.key, request.kernel.import_name
     # torch would end the process if a namespace were defined twice.
-    if _imported.get(name, key) != key:
+    if process.imported.get(name, key) != key:
         raise NoArtifactError(
             f"{request.label} cannot load: this process already has a module {name} that was "
             "built from other sources. Restart the process"
         )
-    return _modules[key][0] if key in _modules else None
+    if key not in process.modules:
+        return None
+    # Another version of the loader may have noted further fields.
+    noted = process.modules[key][0]
+    artifact = Artifact(**{name: noted[name] for name in Artifact._fields if name in noted})
+    return Found(artifact, noted["file"], noted["origin"])
 
 
 def enter(found: Found, search: Search) -> Any:
@@ -50,11 +39,11 @@ def enter(found: Found, search: Search) -> Any:
     from cubinet.loader import extension
 
     # The file's operators are registered by now, so a failure must not lead to another file.
-    with _lock:
-        if kernel.import_name not in _extensions:
-            path = _modules[found.artifact.key][0].path
-            _extensions[kernel.import_name] = extension.initialize(kernel, module, path)
-        return _extensions[kernel.import_name]
+    with process.lock():
+        if kernel.import_name not in process.extensions:
+            path = process.modules[found.artifact.key][0]["file"]
+            process.extensions[kernel.import_name] = extension.initialize(kernel, module, path)
+        return process.extensions[kernel.import_name]
 
 
 def _loaded(found: Found, search: Search) -> Any:
@@ -67,20 +56,21 @@ def _loaded(found: Found, search: Search) -> Any:
         for distribution in sorted(artifact.requires):
             if package := bindings.packages().get(distribution):
                 __import__(package)
-        with _lock:
-            if identity not in _modules:
+        with process.lock():
+            if identity not in process.modules:
                 # dlopen knows a file by its path, and would return the old code.
-                if _digests.get(found.path, artifact.sha256) != artifact.sha256:
+                if process.digests.get(found.path, artifact.sha256) != artifact.sha256:
                     raise EntryError(
                         "was replaced after this process loaded it; restart the process"
                     )
                 resident(search.request)
                 module = _open(found, search)
-                _modules[identity] = (found, module)
-                _digests[found.path] = artifact.sha256
+                noted = artifact._asdict() | {"file": found.path, "origin": found.origin}
+                process.modules[identity] = (noted, module)
+                process.digests[found.path] = artifact.sha256
                 if kernel.import_name:
-                    _imported[kernel.import_name] = artifact.key
-            return _modules[identity][1]
+                    process.imported[kernel.import_name] = artifact.key
+            return process.modules[identity][1]
     except (OSError, ImportError, RuntimeError) as error:
         raise EntryError(_noexec(found.path) or f"failed to load: {error}") from error
 

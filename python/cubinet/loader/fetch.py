@@ -38,8 +38,10 @@ def fetch(
         raise DownloadError("CUBINET_OFFLINE is set, and the store has no intact copy")
 
     def fill(folder: str) -> None:
-        from cubinet.loader.download import download
-
+        try:
+            from cubinet.loader.download import download
+        except ModuleNotFoundError:
+            raise DownloadError("a download needs `pip install requests tqdm`") from None
         download(addresses, os.path.join(folder, os.path.basename(name)), sha256, size)
 
     return _file(Store().ensure(sha256, lambda folder: _intact(folder, sha256), fill))

@@ -52,7 +52,7 @@ def check_sources(catalog: Catalog) -> Iterator[tuple[str, str | None]]:
     third_party = {file.sha256 for file in catalog.index.all(File)}
     sources: set[str] = set()
     trees: set[str] = set()
-    for kernel in catalog.index.all(Kernel):
+    for kernel in catalog.index.all(Kernel) if catalog.has_sources else ():
         path = os.path.join(catalog.folder, manifest.RECIPES, f"{kernel.kernel}.json")
         try:
             with open(path, "rb") as file:

@@ -86,6 +86,11 @@ class Search:
         package, kernel, devices = self.catalog.package, self.request.kernel, self.request.devices
         if reason := devices and self.host.runtime.unsupported(kernel, devices[0]):
             return reason
+        if self.catalog.extras and not self.catalog.providers:
+            choices = (
+                f"`pip install '{name}=={self.catalog.version}'`" for name in self.catalog.extras
+            )
+            return f"Run {' or '.join(choices)}."
         kind = wheel_names.FAT if kernel.binding else wheel_names.CUBIN
         wheel = wheel_names.provider(package, kind)
         gpus = f" with --{kernel.vendor}_archs covering {';'.join(devices)}" if devices else ""

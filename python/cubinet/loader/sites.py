@@ -17,7 +17,8 @@ from cubinet.core.errors import InputError
 
 def runfiles(package: str = "") -> str | None:
     """The folder in which Bazel unpacked a library's wheels. Without `package`, its parent."""
-    if not settings.has_runfiles():
+    # The copy in a standalone library serves the wheels that it came with.
+    if not (settings.has_runfiles() and __name__.startswith("cubinet.loader.")):
         return None
     from runfiles import Runfiles
 

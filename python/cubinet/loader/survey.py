@@ -1,19 +1,10 @@
 """Finds the GPUs for an import. A process that starts the driver could not fork afterwards."""
 
-import os
 import sys
 
-import cubinet
-from cubinet import settings, vendors
+from cubinet import child, settings, vendors
 from cubinet.core.manifest import Kernel
 from cubinet.loader.host import Host
-
-_ASK = """
-import sys
-sys.path.insert(0, sys.argv[1])
-from cubinet import vendors
-print(*(device for _, device in vendors.runtime(sys.argv[2]).gpus()))
-"""
 
 
 def whole_machine(kernel: Kernel) -> Host | None:
@@ -31,8 +22,7 @@ def visible(kernel: Kernel) -> Host:
         return Host.detect()
     import subprocess
 
-    folder = os.path.dirname(os.path.dirname(cubinet.__file__))
-    command = [sys.executable, "-I", "-S", "-B", "-c", _ASK, folder, kernel.vendor]
+    command = [*child.command("loader.survey", "-I", "-S", "-B"), kernel.vendor]
     try:
         said = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
@@ -41,3 +31,7 @@ def visible(kernel: Kernel) -> Host:
     devices = said.stdout.decode().splitlines()[-1].split()
     devices.sort(key=lambda device: bool(runtime.unsupported(kernel, device)))
     return Host.of(kernel.vendor, devices, stand_in=True)
+
+
+if __name__ == "__main__":
+    print(*(device for _, device in vendors.runtime(sys.argv[1]).gpus()))

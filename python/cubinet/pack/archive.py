@@ -6,6 +6,7 @@ This is the one place that uses private names of `zipfile` and `wheel`. Locks pi
 from __future__ import annotations
 
 import os
+import re
 import struct
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Iterator, Mapping
@@ -86,7 +87,7 @@ def write(
     path = Path(folder, f"{stem}-py3-none-{platform}.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     info = {
-        "METADATA": str(metadata.as_rfc822()),
+        "METADATA": _capitalized(str(metadata.as_rfc822())),
         "WHEEL": (
             "Wheel-Version: 1.0\nGenerator: cubinet\n"
             f"Root-Is-Purelib: {str(platform == 'any').lower()}\nTag: py3-none-{platform}\n"
@@ -109,6 +110,12 @@ def write(
         sizes = [(member.compress_size, member.filename) for member in wheel.infolist()]
     if (size := path.stat().st_size) > size_limit_mb << 20:
         raise too_large(path.name, size, size_limit_mb, sizes)
+
+
+def _capitalized(metadata: str) -> str:
+    """`packaging` writes the fields' names in lower case, and twine then finds none."""
+    head, gap, body = metadata.partition("\n\n")
+    return re.sub(r"(?m)^[a-z-]+:", lambda name: name[0].title(), head) + gap + body
 
 
 def too_large(what: str, size: int, limit_mb: int, sizes: list[tuple[int, str]]) -> CubinetError:

@@ -11,18 +11,30 @@ from cubinet.core.manifest import Kernel
 _TEXT = '''\
 """Written by cubinet. Python gets the compiled module in place of this one."""
 
+import functools
 import sys
 
-import cubinet
 
-try:
-    sys.modules[__name__] = cubinet.Library({package!r}).load({kernel!r})
-except cubinet.CubinetError as error:
-    raise ImportError(str(error), name=__name__) from error
+@functools.cache
+def _load():
+    {statement}
+
+    try:
+        return cubinet.Library({package!r}).load({kernel!r})
+    except cubinet.CubinetError as error:
+        raise ImportError(str(error), name=__name__) from error
+
+
+def __getattr__(name):
+    """Serves the code that imports this module while `_load` is still at work."""
+    return getattr(_load(), name)
+
+
+sys.modules[__name__] = _load()
 '''
 
 
-def texts(package: str, kernels: Iterable[Kernel]) -> dict[str, str]:
+def texts(package: str, kernels: Iterable[Kernel], standalone: bool) -> dict[str, str]:
     """By import name."""
     owners: dict[str, str] = {}
     for kernel in kernels:
@@ -31,7 +43,11 @@ def texts(package: str, kernels: Iterable[Kernel]) -> dict[str, str]:
             raise InputError(
                 f"{other} and {kernel.kernel} both have the `import_name` {name}; change one"
             )
-    return {name: _TEXT.format(package=package, kernel=kernel) for name, kernel in owners.items()}
+    statement = f"from {package} import _cubinet as cubinet" if standalone else "import cubinet"
+    return {
+        name: _TEXT.format(statement=statement, package=package, kernel=kernel)
+        for name, kernel in owners.items()
+    }
 
 
 def path(import_name: str) -> str:

@@ -17,7 +17,7 @@ NAMES = ("cuda",)
 
 @cache
 def _module(vendor: str, name: str) -> Any:
-    return __import__(f"cubinet.vendors.{vendor}.{name}", fromlist=["*"])
+    return __import__(f"{__name__}.{vendor}.{name}", fromlist=["*"])
 
 
 def pipeline(vendor: str) -> Pipeline:

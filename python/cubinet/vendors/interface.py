@@ -31,6 +31,8 @@ class Pipeline(Protocol):
     """Starts the local version of provider wheels, before the toolkit's."""
     COMPILER: str
     """The compiler's path in a toolkit."""
+    LIBRARY_FINDER: str
+    """The requirement that `Runtime.load_library` has."""
     SCAN: Stage
     LINK: Stage
     OBJECT: Stage

@@ -42,6 +42,7 @@ def for_release(release: str) -> Binding:
         links=("cubinet.bindings.torch.link",),
         named=True,
         takes_aten=True,
+        takes_stable_abi=True,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,10 @@ from cubinet.build.scanned import Scanned
 from cubinet.core import keys, manifest
 from cubinet.core.errors import InputError
 from cubinet.core.recipe import Recipe
-from cubinet.pack import archive, stand_ins
+from cubinet.pack import archive, stand_ins, standalone
 from cubinet.pack.project import Project
+
+_MAY_LINK = re.compile(r"(?<![\w-])(-l(?!ineinfo)|--library|shared\b)")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Kernel:
     """Its embedded files and static libraries, by name."""
     index: dict[str, Any]
     """The fields of its line in the index that the recipe does not have."""
+    library_finder: str
+    """What the loader requires in order to find the vendor's shared libraries."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +49,16 @@ class Arguments:
     mirrors: list[str]
     providers: list[str]
     """The folders of the provider wheels whose files the mirrors hold."""
+    jit: bool
+    loader: dict[str, str]
+    """For a standalone library, the file of each path of `standalone.FILES`."""
+    extras: dict[str, list[str]]
+    """For a standalone library, the providers that each extra installs."""
     output: str
 
 
 def run(arguments: Arguments) -> None:
     project = arguments.project
-    metadata = project.library_metadata()
     package = project.package
     members: archive.Members = {name: Path(file) for name, file in arguments.members.items()}
     if members and not any(name.startswith(f"{package}/") for name in members):
@@ -60,9 +69,14 @@ def run(arguments: Arguments) -> None:
     members.setdefault(f"{package}/__init__.py", b"")
     own: archive.Members = {}
     trees: dict[str, str] = {}
-    kernels = [_add_kernel(kernel, own, trees) for kernel in arguments.kernels]
+    recipes = [Recipe.loads(Path(kernel.recipe).read_bytes()) for kernel in arguments.kernels]
+    kernels = list(map(_record, arguments.kernels, recipes))
+    for kernel, recipe in zip(arguments.kernels, recipes, strict=True) if arguments.jit else ():
+        _add_sources(kernel, recipe, own, trees)
+    needs = _needs(arguments, recipes) if project.standalone else []
+    metadata = project.library_metadata(needs, arguments.extras)
     records: list[manifest.Kernel | manifest.File] = [*kernels]
-    for name, text in stand_ins.texts(package, kernels).items():
+    for name, text in stand_ins.texts(package, kernels, project.standalone).items():
         stand_ins.refuse_rivals(name, members)
         members[stand_ins.path(name)] = text.encode()
     for digest, root in trees.items():
@@ -74,6 +88,11 @@ def run(arguments: Arguments) -> None:
         # The JIT gets a third party's headers by checksum, so the wheel need not repeat them.
         own.pop(f"{manifest.SOURCES}/{digest}", None)
     header: dict[str, Any] = {"package": package, "version": str(metadata.version)}
+    if not arguments.jit:
+        header["jit"] = False
+    if project.standalone:
+        header |= {"needs": needs, "extras": [f"{metadata.name}[{e}]" for e in arguments.extras]}
+        members |= standalone.members(package, arguments.loader)
     if arguments.mirrors:
         header["mirrors"] = list(map(_public, arguments.mirrors))
         header["manifests"] = list(map(_manifest_digest, archive.read(arguments.providers)))
@@ -100,8 +119,20 @@ def _manifest_digest(wheel: ZipFile) -> str:
     return hashlib.sha256(wheel.read(name)).hexdigest()
 
 
-def _add_kernel(kernel: Kernel, members: archive.Members, trees: dict[str, str]) -> manifest.Kernel:
-    recipe = Recipe.loads(Path(kernel.recipe).read_bytes())
+def _needs(arguments: Arguments, recipes: list[Recipe]) -> list[str]:
+    """The requirements of a standalone library's loader."""
+    needs = standalone.FOR_THE_JIT * arguments.jit
+    needs += standalone.FOR_DOWNLOADS * bool(arguments.mirrors or arguments.listing)
+    for kernel, recipe in zip(arguments.kernels, recipes, strict=True):
+        flags = [*recipe.linkopts, *(f for u in recipe.units for f in [*u.copts, *u.host_copts])]
+        if recipe.libraries or any(map(_MAY_LINK.search, flags)):
+            needs.append(kernel.library_finder)
+    return sorted(set(needs))
+
+
+def _add_sources(
+    kernel: Kernel, recipe: Recipe, members: archive.Members, trees: dict[str, str]
+) -> None:
     members[f"{manifest.RECIPES}/{kernel.index['kernel']}.json"] = Path(kernel.recipe)
     for output in map(Path, kernel.scanned):
         for file in output.iterdir() if output.is_dir() else [output]:
@@ -110,6 +141,9 @@ def _add_kernel(kernel: Kernel, members: archive.Members, trees: dict[str, str])
     trees.update({digest: root for unit in recipe.units for root, digest in unit.trees.items()})
     for name, digest in [*recipe.embeds.items(), *recipe.archives]:
         members[f"{manifest.SOURCES}/{digest}"] = Path(kernel.embeds[name])
+
+
+def _record(kernel: Kernel, recipe: Recipe) -> manifest.Kernel:
     return manifest.Kernel(
         binding=recipe.binding,
         recipe=recipe.key,

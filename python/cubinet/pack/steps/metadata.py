@@ -1,4 +1,4 @@
-"""Has setuptools read a library's pyproject.toml."""
+"""Reads a library's metadata: from its PKG-INFO, or else as setuptools makes it."""
 
 from __future__ import annotations
 
@@ -7,20 +7,25 @@ import contextlib
 import io
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from email.parser import Parser
 from pathlib import Path
+from typing import Any
 
 from setuptools import build_meta
 
+from cubinet.core import manifest
 from cubinet.core.errors import InputError
 from cubinet.pack.steps.project import enter_copy
+
+_SOURCES = ("pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO")
 
 
 @dataclass(frozen=True)
 class Arguments:
     files: dict[str, str]
-    """pyproject.toml and what it may name, by path."""
+    """One of `_SOURCES` and what it may name, by path."""
     version: str
     """The value of `--wheel_version`, or empty."""
     library: str
@@ -30,11 +35,12 @@ class Arguments:
 
 
 def run(arguments: Arguments) -> None:
-    if "pyproject.toml" not in arguments.files:
-        raise InputError("`metadata` must list a pyproject.toml of the same Bazel package")
+    written = [path for path in arguments.files if os.path.basename(path) == "PKG-INFO"]
+    if arguments.files.keys().isdisjoint(_SOURCES) and not written:
+        raise InputError(f"`metadata` must list one of {', '.join(_SOURCES)}, in its Bazel package")
     outputs = {name: Path(getattr(arguments, name)).absolute() for name in ("provider", "library")}
     with enter_copy(arguments.files):
-        info = _dist_info()
+        info = _from_sdist(Path(min(written, key=len))) if written else _dist_info()
         core = (info / "METADATA").read_text("utf-8")
         points = configparser.ConfigParser(delimiters="=", interpolation=None)
         points.optionxform = str  # type: ignore[assignment,method-assign]
@@ -49,7 +55,7 @@ def run(arguments: Arguments) -> None:
     # setuptools reports this version when it cannot find the real one.
     if version == "0.0.0":
         raise InputError(
-            "pyproject.toml gives no version that can be read under Bazel; state one, or pass "
+            "`metadata` gives no version that can be read under Bazel; state one, or pass "
             "--wheel_version"
         )
     provider = {"version": version, "license": fields.get("License-Expression", "")}
@@ -59,18 +65,40 @@ def run(arguments: Arguments) -> None:
     outputs["library"].write_text(json.dumps({"project": provider | library}))
 
 
+def _from_sdist(core: Path) -> Path:
+    """Lays out a `.dist-info` folder from what setuptools has written into an sdist."""
+    (info := Path(".metadata")).mkdir()
+    shutil.copyfile(core, info / "METADATA")
+    for points in Path().glob("**/*.egg-info/entry_points.txt"):
+        shutil.copyfile(points, info / points.name)
+    for name in Parser().parsestr(core.read_text("utf-8")).get_all("License-File", []):
+        manifest.check_path(name)
+        if not os.path.isfile(name):
+            raise InputError(f"PKG-INFO names a missing file: {name}. {_REMEDY}")
+        (info / "licenses" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(name, info / "licenses" / name)
+    return info
+
+
 def _dist_info() -> Path:
     os.mkdir(".metadata")
     messages = io.StringIO()
+    # As under pip, a setup.py without a pyproject.toml may import the files beside it.
+    backend: Any = build_meta if os.path.exists("pyproject.toml") else build_meta.__legacy__
     try:
         with contextlib.redirect_stdout(messages), contextlib.redirect_stderr(messages):
-            name = build_meta.prepare_metadata_for_build_wheel(".metadata")
+            name = backend.prepare_metadata_for_build_wheel(".metadata")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"setup.py imports {error.name}, which Bazel's Python lacks. Give `metadata` the "
+            "PKG-INFO of an sdist instead, or that of `python setup.py egg_info`"
+        ) from None
     except (Exception, SystemExit) as error:
-        raise InputError(f"setuptools cannot read pyproject.toml: {error}. {_REMEDY}") from None
+        raise InputError(f"setuptools cannot read the project: {error}. {_REMEDY}") from None
     # setuptools only warns of a readme or licence that is missing.
     for line in messages.getvalue().splitlines():
         if "cannot be found" in line or "Cannot find any files" in line or "did not match" in line:
-            raise InputError(f"pyproject.toml names a missing file: {line.strip()}. {_REMEDY}")
+            raise InputError(f"the project names a missing file: {line.strip()}. {_REMEDY}")
     return Path(".metadata", name)
 
 

@@ -64,9 +64,7 @@ def run(arguments: Arguments) -> None:
         return len(keys.canonical(record._asdict() | shared))
 
     sized = [
-        split.Member(
-            f"{wheel_names.provider(project.package, wheel)}/{r.path}", file, record_size(r)
-        )
+        split.Member(f"{project.provider_name(wheel, platform)}/{r.path}", file, record_size(r))
         for r, file in entries
     ]
     tag = "any" if wheel == wheel_names.CUBIN else platform.tag

@@ -9,6 +9,7 @@ NAME = "cuda"
 TITLE = "CUDA"
 LOCAL_VERSION = "cu"
 COMPILER = "bin/nvcc"
+LIBRARY_FINDER = "cuda-pathfinder>=1.2"
 
 _STEPS = "vendors.cuda.compile.steps."
 _CODE = {"ptx": "ptx", "stub": "stub", "log": "log"}
