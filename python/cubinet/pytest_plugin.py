@@ -6,12 +6,11 @@ the marker.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
-
-from cubinet.notice import say
 
 if TYPE_CHECKING:
     from cubinet.jit.prebuild import Variant
@@ -67,7 +66,7 @@ def _prebuild(items: list[pytest.Item]) -> None:
     finally:
         logger.removeHandler(handler)
     for problem in problems:
-        say(f"not prebuilt, so left to its tests: {problem}")
+        print(f"cubinet: not prebuilt, so left to its tests: {problem}", file=sys.stderr)
 
 
 def _variants(items: list[pytest.Item]) -> Iterator[Variant]:
@@ -96,7 +95,7 @@ def _variants(items: list[pytest.Item]) -> Iterator[Variant]:
             except Exception as error:
                 if item.location not in reported:
                     reported.add(item.location)
-                    say(f"{item.nodeid} is not prebuilt: {error!r}")
+                    print(f"cubinet: {item.nodeid} is not prebuilt: {error!r}", file=sys.stderr)
 
 
 def _value(value: Any, own: dict[str, Any]) -> object:
