@@ -21,7 +21,7 @@ KernelInfo = provider(
     doc = "A `cuda_module` or `cuda_cubins`, as `kernel_wheels` packs it.",
     fields = {
         "arch_srcs": "dict of str to list: the support range of each source that is for some gencodes only.",
-        "artifacts": "list of struct(file, packed, wheel, params, gencodes, arch_srcs, ptx, python): what was compiled. " +
+        "artifacts": "list of struct(file, packed, wheel, params, gencodes, arch_srcs, ptx, python, torch): what was compiled. " +
                      "`packed` is what a wheel reads, and `wheel` is `jit_cache`, `jit_cache_sm90a` or `cubin`.",
         "binding": "str: the binding, or empty for bare cubins.",
         "build": "GencodesInfo: what the build asks of its vendor.",
@@ -37,6 +37,7 @@ KernelInfo = provider(
         "requires": "dict of str to str: the oldest usable version of each distribution that it needs.",
         "sources": "list of struct: the scanned units, whose files the JIT compiles.",
         "supports": "list of str: the range of the architectures that it can be compiled for.",
+        "torches": "list of str: the releases of torch for whose whole API it is built.",
         "trees": "list of struct(root, index, deflated): the vendored folders that the JIT needs.",
     },
 )

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from sass import cuobjdump, sass
+from sass import cuobjdump, plain_nvcc, sass
 from workspace import jit_settings, run_python
 
 KERNEL = """
@@ -218,3 +218,37 @@ def test_narrowing_reaches_old_wheels_and_the_jit(workspace, package, tmp_path):
         library = install(attributes, "library")
         assert [each["outcome"] for each in outcomes("8.0", "9.0")] == ["miss", "load"]
     assert outcomes("10.3")[0]["reason"] == "for sm_100f with CUDA 13.0"
+
+
+def test_a_source_has_exactly_its_own_gencodes(workspace, package, tmp_path):
+    files = {
+        "BUILD.bazel": """
+            cuda_module(
+                name = "k",
+                srcs = ["main.cpp"],
+                arch_srcs = {"old.cu": "Exactly 8.0+PTX", "new.cu": "exactly 9.0a, 10.0f"},
+                arch_defines = {"HAS_NEW": "exactly 9.0a; 10.0f"},
+                binding = "c",
+            )
+            kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":k"])
+        """,
+        "main.cpp": 'int later(); extern "C" int answer() { return HAS_NEW * later(); }',
+        "old.cu": "__global__ void old(int* p) { *p = 1; }",
+        "new.cu": "__global__ void later(int* p) { *p = 2; } int later() { return 100; }",
+    }
+    workspace.write(files, package)
+    assert workspace.build(f"//{package}:wheels", archs="8.6;9.0;10.0;10.3a").counts["CudaPtx"] == 3
+    module = workspace.bin / package / "k/default.so"
+    plain = {}
+    for source, archs in {"old": "8.0+PTX", "new": "9.0a;10.0f"}.items():
+        made = plain_nvcc(workspace.root / package / f"{source}.cu", tmp_path / "a.o", archs, [])
+        plain |= sass(made)
+    assert sass(module) == plain and len(plain) == 3 and ptx_targets(module) == ["sm_80"]
+
+    settings = jit_settings(tmp_path, "10.3")
+    for wheels in (["library", "jit_cache_sm103a"], ["library"]):
+        site = workspace.install(package, tmp_path / "site", wheels)
+        assert run_python(ANSWER, site, **settings) == "100"
+        variant = doctor(site, **settings)
+        assert (variant["passed_over"], variant["cannot_run"]) == ([], [])
+        assert list(sass(variant["path"])) == list(plain)[-1:]

@@ -3,11 +3,14 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
-from workspace import Workspace, jit_settings, run_python
+from backend.user import write
+from cubinet.provision import starlark
+from workspace import CHECKOUT, Workspace, jit_settings, run_python
 
 FILES = {
     "torch.json": (Path(__file__).parent / "torch-2.13.json").read_text(),
@@ -129,3 +132,84 @@ def test_manylinux_apart_from_torch(module):
     report = json.loads(subprocess.check_output(command))
     assert int(report["sym_tag"].split("_")[2]) <= 28, report
     assert set(report["external_libs"]) == {"libc10.so", "libtorch_cpu.so", "libtorch_python.so"}
+
+
+@pytest.mark.full
+def test_one_build_makes_wheels_for_two_releases(tmp_path):
+    """The installed release loads, with the names of its sources."""
+    workspace = Workspace(tmp_path)
+    rules = """
+        cuda_module(name = "ops", srcs = ["ops.cpp"], binding = "torch", params = {"n": [2]},
+                    aten = ["@torch_2_11_0", "@torch_2_13_0"], import_name = "lib._C")
+        kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":ops"], standalone = True)
+    """  # noqa: E501
+    newer = json.loads(FILES["torch.json"]) | {"facts": {"torch": "2.13.0"}}
+    older = (CHECKOUT / "examples/causal-conv1d/torch_2_11_0.json").read_text()
+    locks = {"torch_2_11_0": older, "torch_2_13_0": json.dumps(newer)}
+    workspace.write({"BUILD.bazel": rules, "ops.cpp": FILES["ops.cpp"]})
+    with (workspace.root / "MODULE.bazel").open("a") as file:
+        print(starlark.use_extension("packages"), file=file)
+        for name, text in locks.items():
+            workspace.write({f"{name}.json": text})
+            print(starlark.package_lines("", name), file=file)
+    try:
+        workspace.build("//:wheels")
+        library, *providers = sorted(
+            workspace.bin.glob("wheels/[jl]*[ey]/*.whl"), key=lambda p: p.name
+        )
+        names = [f"lib_jit_cache_cu13_{name.replace('_', '', 1)}" for name in locks]
+        assert [path.name.partition("-")[0] for path in providers] == names
+        for path in (library, *providers):
+            zipfile.ZipFile(path).extractall(tmp_path / "site")
+    finally:
+        workspace.close()
+    code = """
+        import importlib.metadata, torch, lib._C
+        print(torch.ops.same.scale(torch.ones(1)).item(), lib._C.__file__.split("/")[-4])
+        print(*importlib.metadata.requires("lib")[-2:], sep="\\n")
+        print(*importlib.metadata.requires("lib_jit_cache_cu13_torch2_11_0"))
+    """
+    assert run_python(code, tmp_path / "site").splitlines() == [
+        f"2.0 {names[1]}",
+        'lib-jit-cache-cu13-torch2-11-0==1; extra == "cu13-torch2-11-0"',
+        'lib-jit-cache-cu13-torch2-13-0==1; extra == "cu13-torch2-13-0"',
+        "torch==2.11.0",
+    ]
+
+
+def test_pip_builds_against_the_installed_torch(tmp_path):
+    """This torch calls itself a build from sources, as NGC's does. No locked one is fetched."""
+    (site := tmp_path / "site").mkdir()
+    (site / "torch-2.13.0a0+git1f3.dist-info").mkdir()
+    files = {
+        "MODULE.bazel": 'bazel_dep(name = "cubinet")',
+        "BUILD.bazel": """
+            load("@cubinet//cuda_rules:defs.bzl", "cuda_module", "kernel_wheels")
+            cuda_module(name = "ops", srcs = ["ops.cpp"], binding = "torch", aten = "//absent", import_name = "lib._C")
+            kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":ops"], standalone = True, jit = False)
+        """,  # noqa: E501
+        "pyproject.toml": "[project]\nname = 'lib'\nversion = '1'",
+        "lib/__init__.py": "",
+        "ops.cpp": """
+            #include <ATen/cuda/CUDAContextLight.h>
+            #include <torch/library.h>
+            TORCH_LIBRARY(own, m) { m.def("twice", [](int64_t n) { return 2 * n; }); }
+        """,
+    }
+    write(tmp_path / "project", files)
+    code = f"""
+        import os, cubinet.backend
+        os.chdir({str(tmp_path / "project")!r})
+        # The headers of a torch for the CPU lack a file that this macro stands in for.
+        flags = "--cuda_archs=8.0 --cuda_copt=-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE"
+        cubinet.backend.build_wheel("dist", {{"bazel": flags}})
+    """
+    run_python(code, site, CUBINET_DISK_CACHE=str(tmp_path / "disk"))
+    (wheel,) = tmp_path.glob("project/dist/*.whl")
+    zipfile.ZipFile(wheel).extractall(tmp_path / "user")
+    metadata = (tmp_path / "user/lib-1.dist-info/METADATA").read_text()
+    assert "Requires-Dist: torch==2.13.0a0+git1f3\n" in metadata
+    code = "import torch, lib._C; print(torch.ops.own.twice(2))"
+    assert run_python(code, site, tmp_path / "user") == "4"
+    with pytest.raises(AssertionError, match=r"needs exactly torch 2.13.0a0\+git1f3, and 2.13.0"):
+        run_python(code, tmp_path / "user")

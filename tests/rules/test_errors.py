@@ -41,6 +41,9 @@ def test_a_warning_is_shown_once(workspace, package, rule):
 
 
 BAD_TARGETS = {
+    "archs = 'exactly 8.0'": "`archs` cannot have `exactly`",
+    "arch_defines = {'A': 'exactly >=8.0'}": "write as 'exactly 8.0+PTX; 10.0f'",
+    "archs = '9.0', arch_srcs = {'k.cpp': 'exactly 8.0'}": "asks for sm_80 of",
     "archs = 'banana'": "`archs` has 'banana'",
     "archs = '>=9.0,<8.0'": "admits no architecture",
     "params = {'a b': [1]}": "C++ identifier",

@@ -87,6 +87,21 @@ def wheel_artifacts(kernel, wheel, ptx):
         return [artifact for artifact in kernel.artifacts if artifact.wheel == wheel]
     return [a for a in kernel.artifacts if a.wheel.removesuffix(WITHOUT_PTX) == wheel and not a.ptx]
 
+def several_torches(kernels):
+    """The releases of torch that each get wheels of their own.
+
+    Args:
+      kernels: list of KernelInfo.
+
+    Returns:
+      The releases in the kernels' `aten`, unless there is only one.
+    """
+    tied = [kernel for kernel in kernels if kernel.torches]
+    for kernel in tied:
+        if sorted(kernel.torches) != sorted(tied[0].torches):
+            fail("%s and %s have different releases of torch in `aten`; give them the same" % (tied[0].name, kernel.name))
+    return sorted(tied[0].torches) if tied and len(tied[0].torches) > 1 else []
+
 def source_members(ctx):
     """The `srcs` of `kernel_wheels`, by their paths in the wheel."""
     return {
@@ -183,14 +198,14 @@ def pack_provider(ctx, project, wheel, kernels, files, build):
       The wheel's folder.
     """
     lines = argument_lines(ctx)
-    lines.add(json.encode({"files": paths(files), "kernels": [], "platform": build.platform, "wheel": wheel}))
+    lines.add(json.encode({"files": paths(files), "kernels": [], "platform": build.platform, "torches": several_torches(kernels), "wheel": wheel}))
     inputs = files.values()
     for kernel in kernels:
         artifacts = wheel_artifacts(kernel, wheel, ctx.attr.ptx)
         images = {"arch_srcs": artifacts[0].arch_srcs if artifacts else {}, "made_from": kernel.made_from}
         lines.add(json.encode({"kernels": [{
             "artifacts": [
-                {"file": a.packed.path, "gencodes": a.gencodes, "params": a.params, "python": a.python}
+                {"file": a.packed.path, "gencodes": a.gencodes, "params": a.params, "python": a.python, "torch": a.torch}
                 for a in artifacts
             ],
             "images": {name: stated for name, stated in images.items() if stated},

@@ -24,7 +24,7 @@ def argument(fields):
     """
     return "--flagfile=" + json.encode(fields)
 
-def run_step(ctx, step, mnemonic, message, fields, inputs, outputs, shared = [], memory_mb = 0, local = False):
+def run_step(ctx, step, mnemonic, message, fields, inputs, outputs, shared = [], memory_mb = 0, local = False, isolated = False):
     """Declares the action.
 
     Args:
@@ -38,9 +38,10 @@ def run_step(ctx, step, mnemonic, message, fields, inputs, outputs, shared = [],
       shared: further arguments, from `argument` or `argument_lines`.
       memory_mb: the memory that the action may need.
       local: whether it must not run on a remote worker. Its result is cached all the same.
+      isolated: whether it runs the user's code, and so needs Bazel's sandbox and not a worker.
     """
     program = step_program(ctx, step)
-    requirements = _IN_A_WORKER if program.serves else {}
+    requirements = _IN_A_WORKER if program.serves and not isolated else {}
     ctx.actions.run(
         executable = program.interpreter,
         arguments = program.arguments + [argument(fields | {"step": step}), _SAMPLE] + shared,

@@ -60,6 +60,8 @@ def declare_shared():
         # Scans and device passes see one fixed Python, so that the list of versions recompiles neither.
         locks = (["cpython-3.12"] if binding["per_python"] else []) + binding["parts"]
         parts(name = name, deps = ["@%s//:part" % lock for lock in locks])
+    native.alias(name = "installed_torch", actual = "@torch-local//:headers")
+    native.config_setting(name = "is_torch_local", flag_values = {Label("//cuda_rules:torch_version"): "local"})
     parts(name = "latest_torch", deps = ["@%s//:part" % LATEST_TORCH_LOCK])
     parts(name = "limited_api", deps = ["@cpython-%s//:part" % OLDEST_PYTHON])
     parts(name = "libstdcxx", deps = select(

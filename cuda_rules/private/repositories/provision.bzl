@@ -24,6 +24,32 @@ def provision(ctx, module, arguments, quiet):
         timeout = 3600,
     )
 
+def lock_facts(ctx, lock):
+    """Reads the `facts` of a lock.
+
+    Args:
+      ctx: the context of a module extension.
+      lock: its label.
+
+    Returns:
+      A dict.
+    """
+    text = ctx.read(lock)
+
+    # An editor may have put a byte order mark first.
+    fields = json.decode(text[text.find("{"):], default = None)
+    if type(fields) != "dict":
+        fail("%s is not a lock; write it with `cubinet lock`" % lock)
+    return fields.get("facts", {})
+
+def torch_build_file(name, version, folder):
+    """Gives the BUILD file of a repository with torch's headers in a folder of `files`."""
+    return """\
+load("@cubinet//cuda_rules:defs.bzl", "torch_headers")
+
+torch_headers(name = %r, root = "files", version = %r, includes = %r, visibility = ["//visibility:public"])
+""" % (name, version, [folder, (folder + "/torch/csrc/api/include").removeprefix("./")])
+
 def part_build_file(mount, facts):
     """Gives the BUILD file of a part's repository. The sandbox has the part at `_cubinet/<mount>`."""
     return """\

@@ -3,9 +3,10 @@
 Bazel fetches a part only when a target resolves to it.
 """
 
+load(":installed_torch.bzl", "installed_torch")
 load(":local.bzl", "local_toolkit")
 load(":locked.bzl", "locked_repository")
-load(":provision.bzl", "PROVISION_ATTRS", "part_build_file", "provision")
+load(":provision.bzl", "PROVISION_ATTRS", "lock_facts", "part_build_file", "provision")
 
 _CROSS = "aarch64-"
 _HUB = """\
@@ -36,15 +37,6 @@ _hub = repository_rule(
     implementation = _hub_impl,
     attrs = PROVISION_ATTRS | {"values": attr.string(doc = "The constants of `data.bzl`, as JSON.")},
 )
-
-def _facts(ctx, lock):
-    text = ctx.read(lock)
-
-    # An editor may have put a byte order mark first.
-    fields = json.decode(text[text.find("{"):], default = None)
-    if type(fields) != "dict":
-        fail("%s is not a lock; write it with `cubinet lock`" % lock)
-    return fields.get("facts", {})
 
 def _own_name(lock, facts):
     """The name that a project's lock would have as a built-in one."""
@@ -78,17 +70,18 @@ def _impl(ctx):
     }
     own = {}
     for tag in [tag for module in ctx.modules if module.is_root for tag in module.tags.locked]:
-        name = _own_name(tag.lock, _facts(ctx, tag.lock))
+        name = _own_name(tag.lock, lock_facts(ctx, tag.lock))
         if own.setdefault(name, tag.lock) != tag.lock:
             fail("%s and %s both lock %s; keep one" % (own[name], tag.lock, name))
     locks |= own
-    facts = {name: _facts(ctx, lock) for name, lock in locks.items()}
+    facts = {name: lock_facts(ctx, lock) for name, lock in locks.items()}
     for name, lock in locks.items():
         # The JIT uses the same names, since they reach debug information and `__FILE__`.
         mount = "host" if "cxx" in facts[name] else name.removeprefix(_CROSS).partition("-")[0]
         locked_repository(name = name, lock = lock, build_text = part_build_file(mount, facts[name]))
     for vendor in vendors:
         local_toolkit(name = vendor + "-local", vendor = vendor)
+    installed_torch(name = "torch-local")
     _hub(name = "cubinet_toolchains", values = json.encode({
         "COMPILERS": _by_machine(locks, "gcc"),
         "INTERPRETER": facts["python"]["interpreter"],

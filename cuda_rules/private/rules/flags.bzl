@@ -84,6 +84,18 @@ pythons_flag = rule(
     build_setting = config.string(flag = True),
 )
 
+def _torch_version_impl(ctx):
+    value = ctx.build_setting_value.strip().lower()
+    if value not in ("local", "locked"):
+        fail("--torch_version: '%s' is neither `local` nor `locked`; name releases in `aten`" % ctx.build_setting_value)
+    return _choice(value)
+
+torch_version_flag = rule(
+    doc = "Whether the installed torch takes the place of those that `aten` names.",
+    implementation = _torch_version_impl,
+    build_setting = config.string(flag = True),
+)
+
 def _flag_has_impl(ctx):
     listed = ctx.attr.item in ctx.attr.flag[FlagInfo].value
     return [config_common.FeatureFlagInfo(value = "yes" if listed else "no")]

@@ -41,6 +41,7 @@ def _impl(ctx, vendor):
                 arch_srcs = {},
                 ptx = target.pipeline.is_ptx(gencode),
                 python = "",
+                torch = "",
             )
             for gencode, file in images.items()
         ]
@@ -50,7 +51,7 @@ def _impl(ctx, vendor):
         DefaultInfo(files = depset([artifact.file for artifact in artifacts])),
         OutputGroupInfo(records = records, _validation = warnings),
         sources,
-        kernel_info(target, [unit], artifacts = artifacts, binding = "", embeds = {}, files = files, recipe = sources.recipe, requires = {}),
+        kernel_info(target, [unit], artifacts = artifacts, binding = "", embeds = {}, files = files, recipe = sources.recipe, requires = {}, torches = []),
     ]
 
 def images_rule(vendor):

@@ -1,11 +1,11 @@
 """kernel_wheels."""
 
-load("@cubinet_toolchains//:core.wheel_names.bzl", "CUBIN", "FAT", "LIBRARY", provider_name = "provider")
+load("@cubinet_toolchains//:core.wheel_names.bzl", "CUBIN", "FAT", "LIBRARY", "of_torch", provider_name = "provider")
 load("@cubinet_toolchains//:graph.plans.bzl", "wheel_gencodes")
 load("//cuda_rules/private:providers.bzl", "FlagInfo", "GencodesInfo", "KernelInfo")
 load("//cuda_rules/private:variants.bzl", "is_identifier")
 load("//cuda_rules/private/actions:layout.bzl", "pack_layout")
-load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_mirror", "pack_provider", "read_metadata")
+load("//cuda_rules/private/actions:pack.bzl", "pack_library", "pack_mirror", "pack_provider", "read_metadata", "several_torches")
 load("//cuda_rules/private/actions:script.bzl", "step_script")
 load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN")
 load(":artifacts.bzl", "collect_artifacts")
@@ -20,17 +20,19 @@ def _kernels(ctx):
     kernels = [target[KernelInfo] for target in ctx.attr.kernels]
     return sorted(kernels, key = lambda kernel: kernel.name)
 
-def _provider_extras(ctx, flavor, wheels):
+def _provider_extras(ctx, flavor, torches, wheels):
     """The providers that each extra installs. `wheels` has the kinds that this build makes."""
     if not ctx.attr.standalone:
         if ctx.attr.provider_extras:
             fail("`provider_extras` needs `standalone = True`")
         return {}
     extras = {}
-    for text in ctx.attr.provider_extras or [flavor]:
-        words = text.strip().lower().replace("_", "-").split("-")
+    for text in ctx.attr.provider_extras or [flavor + "_" + of_torch(torch) for torch in torches] or [flavor]:
+        words = text.strip().lower().replace("_", "-").replace(".", "-").split("-")
         if not all([word.isalnum() for word in words]) or not words[0][-1].isdigit():
             fail("`provider_extras` has %r; write an entry as %s or %s-ARCHITECTURE" % (text, flavor, flavor))
+        if words[0] == flavor and bool(torches) != ("torch" in text.lower()):
+            fail("`provider_extras` has %r, but an entry names a release, as in %s-torch2.13.0, exactly if `aten` has several" % (text, flavor))
         flavors = {FAT: "_".join(words), CUBIN: words[0]}
         extras["-".join(words)] = [provider_name(ctx.attr.package, kind, flavors[kind]) for kind in flavors if kind in wheels]
     if flavor not in [extra.partition("-")[0] for extra in extras]:
@@ -70,7 +72,7 @@ def _impl(ctx):
         wheels[CUBIN] = pack_provider(ctx, project, CUBIN, cubins, artifacts.files, build)
     mirrored = wheels.values() if ctx.attr.mirrors else []
     mirror = [pack_mirror(ctx, mirrored)] if mirrored else []
-    extras = _provider_extras(ctx, build.platform["flavor"], wheels)
+    extras = _provider_extras(ctx, build.platform["flavor"], several_torches(kernels), wheels)
     wheels[LIBRARY] = pack_library(ctx, project, kernels, artifacts, mirrored, extras)
     return _outputs(ctx, wheels, mirror)
 

@@ -68,6 +68,7 @@ def _variant(target, module, variant, own, shared, environments, records):
             arch_srcs = linked.arch_srcs,
             ptx = linked.ptx,
             python = python,
+            torch = variant.torch,
         )
         for python in [python for python in environments if python] or [""]
         for linked in link_variant(target.pipeline, target.choices, sources, python, bool(module.archives), new_linker(target, module, variant, python))
@@ -75,8 +76,9 @@ def _variant(target, module, variant, own, shared, environments, records):
 
 def _impl(ctx, vendor):
     target = new_target(ctx, vendor)
-    headers = binding_headers(ctx)
-    environments, shared = _environments(target, headers), target.info.units.to_list()
+    releases, shared = binding_headers(ctx), target.info.units.to_list()
+    environments = {torch: _environments(target, headers) for torch, headers in releases.items()}
+    headers = releases.values()[-1]
     embeds, requires = _embeds(ctx), dict(target.info.requires.to_list())
     if later_stable_abi(ctx.attr.stable_abi):
         requires = stricter(requires, {"torch": ctx.attr.stable_abi})
@@ -88,7 +90,7 @@ def _impl(ctx, vendor):
         "linkopts": [flag for flags in reversed(target.info.linkopts.to_list()) for flag in flags],
         "requires": requires,
     }
-    sources = scan_sources(target, ctx.files.srcs, environments[""], None if shared or embeds or archives else fields)
+    sources = scan_sources(target, ctx.files.srcs, environments.values()[-1][""], None if shared or embeds or archives else fields)
     units = sources.units + [item.unit for item in shared]
     if not units:
         fail("there is nothing to compile; put a .%s or .cpp file in `srcs`" % vendor.language)
@@ -103,14 +105,16 @@ def _impl(ctx, vendor):
     _check_libraries(shared, target.choices)
     artifacts, records = [], [file for item in shared for file in item.records]
     for variant in prebuilt_variants(ctx) if target.choices else []:
-        artifacts += _variant(target, module, variant, sources.units, shared, environments, records)
+        for torch in releases:
+            own = struct(name = variant.name + (torch and ".torch" + torch), params = variant.params, torch = torch)
+            artifacts += _variant(target, module, own, sources.units, shared, environments[torch], records)
     for part in headers:
         requires = stricter(requires, part.facts.get("requires", {}))
     return [
         DefaultInfo(files = depset([artifact.file for artifact in artifacts if artifact.wheel == FAT])),
         OutputGroupInfo(records = records),
         sources,
-        kernel_info(target, units, artifacts = artifacts, binding = ctx.attr.binding, embeds = embeds | archives, files = {}, recipe = module.recipe, requires = requires),
+        kernel_info(target, units, artifacts = artifacts, binding = ctx.attr.binding, embeds = embeds | archives, files = {}, recipe = module.recipe, requires = requires, torches = [torch for torch in releases if torch]),
     ]
 
 def module_rule(vendor):

@@ -1,5 +1,6 @@
 """torch_headers."""
 
+load("@cubinet_toolchains//:core.versions.bzl", "build_of")
 load("//cuda_rules/private:providers.bzl", "PartsInfo")
 load("//cuda_rules/private/actions:index.bzl", "index_tree")
 load("//cuda_rules/private/actions:step.bzl", "PYTHON_TOOLCHAIN", "run_step")
@@ -8,7 +9,7 @@ def _impl(ctx):
     root = ctx.file.root
     if not root.is_source or not root.owner.workspace_root:
         fail("`root` must be a folder of another repository, such as `files` of a locked package")
-    version = ctx.attr.version.strip().partition("+")[0]
+    version = build_of(ctx.attr.version.strip())
     checked = ctx.actions.declare_file("_cubinet/%s/version" % ctx.label.name)
     run_step(
         ctx,
@@ -23,7 +24,7 @@ def _impl(ctx):
         name = "aten",
         root = root,
         index = index_tree(ctx, root, "part", ctx.attr.includes),
-        facts = {"includes": ctx.attr.includes, "requires": {"torch": "==" + version}},
+        facts = {"includes": ctx.attr.includes, "requires": {"torch": "==" + version}, "version": version},
     )
     return [
         PartsInfo(parts = [part] + ctx.attr._libstdcxx[PartsInfo].parts),

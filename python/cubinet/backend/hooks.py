@@ -69,7 +69,8 @@ def build_wheel(
             requirements.check(stated.get_all("Requires-Dist", []), index)
             imports.refuse_rivals(base, index)
             package, added = index.header["package"], members.merged(wheels)
-            return repack.write(base, package, tag, added, [], wheel_directory)
+            pins = requirements.pins(members.artifacts(wheels[1:]))
+            return repack.write(base, package, tag, added, pins, wheel_directory)
 
 
 def build_editable(

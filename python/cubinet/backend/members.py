@@ -11,8 +11,17 @@ from cubinet.core import manifest
 
 def index_of(library: Path) -> manifest.Listing:
     """That of a library wheel."""
-    with zipfile.ZipFile(library) as wheel:
-        (name,) = (name for name in wheel.namelist() if name.partition("/")[2] == manifest.INDEX)
+    return _listing(library, manifest.INDEX)
+
+
+def artifacts(providers: list[Path]) -> list[manifest.Artifact]:
+    manifests = (_listing(path, manifest.MANIFEST) for path in providers)
+    return [artifact for listing in manifests for artifact in listing.all(manifest.Artifact)]
+
+
+def _listing(path: Path, below_package: str) -> manifest.Listing:
+    with zipfile.ZipFile(path) as wheel:
+        (name,) = (name for name in wheel.namelist() if name.partition("/")[2] == below_package)
         return manifest.Listing(wheel.read(name), name)
 
 

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import itertools
-import json
 import re
 import sys
 from collections.abc import Iterable
 from email.message import Message
 from email.parser import BytesParser
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipInfo
 
 from wheel.wheelfile import WheelFile
 
-from cubinet.backend import requirements
+from cubinet.backend import members, requirements
 from cubinet.core import manifest
 
 
@@ -30,8 +29,8 @@ def tag(base: Path, providers: list[Path]) -> str:
     for path in providers:
         if platform == "any":
             platform = path.stem.rpartition("-")[2]
-        if _serves_one_python(path):
-            python = abi = f"cp{sys.version_info[0]}{sys.version_info[1]}"
+    if any(artifact.python for artifact in members.artifacts(providers)):
+        python = abi = f"cp{sys.version_info[0]}{sys.version_info[1]}"
     return f"{python}-{abi}-{platform}"
 
 
@@ -70,10 +69,3 @@ def write(
 def _retagged(text: str, tag: str) -> str:
     kept = re.sub(r"(?m)^(Tag|Root-Is-Purelib):.*\n", "", text).rstrip()
     return f"{kept}\nRoot-Is-Purelib: {str(tag.endswith('-any')).lower()}\nTag: {tag}\n"
-
-
-def _serves_one_python(provider: Path) -> bool:
-    with ZipFile(provider) as wheel:
-        names = (name for name in wheel.namelist() if name.partition("/")[2] == manifest.MANIFEST)
-        lines = (line for name in names for line in wheel.read(name).splitlines()[1:])
-        return any(json.loads(line).get("python") for line in lines)

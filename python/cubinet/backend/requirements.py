@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from cubinet.backend import config
 from cubinet.core.errors import InputError
-from cubinet.core.manifest import Listing
+from cubinet.core.manifest import Artifact, Listing
 
 
 def check(stated: list[str], index: Listing) -> None:
@@ -28,6 +28,13 @@ def check(stated: list[str], index: Listing) -> None:
             f"the library's loader needs {', '.join(absent)}; add that to `dependencies` in "
             "pyproject.toml"
         )
+
+
+def pins(artifacts: Iterable[Artifact]) -> list[str]:
+    """The torch that modules on its whole API were built for, unless there are several."""
+    versions = {artifact.requires.get("torch", "") for artifact in artifacts}
+    pinned = [f"torch{version}" for version in versions if version.startswith("==")]
+    return pinned if len(pinned) == 1 else []
 
 
 def of_editable(root: Path) -> list[str]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from cubinet import settings
 from cubinet.backend import failure
-from cubinet.bazel import home
+from cubinet.bazel import home, installed_torch
 from cubinet.core import wheel_names
 from cubinet.core.errors import CompileError, InputError
 from cubinet.store import drafts
@@ -38,10 +38,12 @@ class Target(NamedTuple):
     @contextmanager
     def wheels(self) -> Iterator[list[Path]]:
         """Builds the library wheel, then the providers that together hold every artifact."""
+        # Not among `flags`, which an editable install keeps for another Python environment.
+        torch = [f"--{installed_torch.FLAG}=local"] if installed_torch.find() else []
         with _scratch() as scratch:
             self._bazel(
                 scratch,
-                *("build", *self.flags, self.label),
+                *("build", *torch, *self.flags, self.label),
                 f"--output_groups={','.join(wheel_names.WHOLE)}",
                 *(f"--symlink_prefix={scratch}/", "--experimental_convenience_symlinks=normal"),
                 "--remote_download_outputs=toplevel",

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cubinet import vendors
-from cubinet.bazel import bazelrc, home, links, rules
+from cubinet.bazel import bazelrc, home, installed_torch, links, rules
 from cubinet.bazel.command_line import CommandLine
 from cubinet.bazel.module_file import ModuleFile
 
@@ -23,6 +23,7 @@ def complete(line: CommandLine, workspace: Path | None) -> CommandLine:
     if line.command in (*bazelrc.SECTIONS, "aquery", "cquery"):
         if "cubinet" in module.dependencies() or workspace == rules.checkout():
             line = line.with_defaults(links.flags(workspace), line.command)
+        line = line.with_overrides(installed_torch.flags(given))
         for vendor in vendors.NAMES:
             line = line.with_overrides(vendors.commands(vendor).replaced_flags(given))
     if "cubinet" not in module.dependencies() or module.overrides("cubinet"):

@@ -29,7 +29,7 @@ COMMANDS = {
     "prune": ("prune", "bound the store by age and size"),
     "report": ("report", "show a build's cache hits, compiles, kernels and wheels"),
     "why": ("why", "say why a build's actions missed the cache"),
-    "lock": ("lock", "pin a CUDA version, a host compiler, or conda or PyPI packages"),
+    "lock": ("lock", "pin a CUDA version, a host compiler, torch, or conda or PyPI packages"),
 }
 
 

@@ -14,14 +14,20 @@ from cubinet.provision import compiler_locks, package_locks, solve, starlark
 from cubinet.provision.lockfile import Lock
 
 _EXAMPLES = (
-    "cuda 13.1; gcc 14; pypi nvidia-nccl-cu13==2.28.9; conda nccl=2.29 cuda-version=13.0; "
-    "update locks/cuda-13.1.json"
+    "cuda 13.1; gcc 14; torch 2.13.0; pypi nvidia-nccl-cu13==2.28.9; python jinja2; "
+    "conda nccl=2.29 cuda-version=13.0; sdist vllm==0.36.0; update locks/cuda-13.1.json"
 )
+# The kinds of package that have no library to link, each with what to do with its target.
+_PLAIN = {
+    "torch": 'set `aten = "@{}"`',
+    "python": 'put "@{}" in the `packages` of a generator',
+    "sdist": "declare its targets in {}.BUILD.bazel",
+}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "kind", type=str.lower, choices=[*vendors.NAMES, "gcc", "pypi", "conda", "update"]
+        "kind", type=str.lower, choices=[*vendors.NAMES, "gcc", "pypi", "conda", *_PLAIN, "update"]
     )
     parser.add_argument(
         "specs", nargs="+", metavar="WHAT", help=f"a version, packages or locks, as in: {_EXAMPLES}"
@@ -52,7 +58,8 @@ def run(args: argparse.Namespace) -> int:
     if not folder.is_relative_to(root):
         raise InputError(f"--folder must lie in {root}, where Bazel can read it")
     package = "/".join(folder.relative_to(root).parts)
-    lock = _toolchain if args.kind in (*vendors.NAMES, "gcc") else _package
+    is_toolchain = args.kind in (*vendors.NAMES, "gcc")
+    lock = _toolchain if is_toolchain else _plain_package if args.kind in _PLAIN else _package
     files, lines, usage = lock(args, folder, package)
     if not any((folder / name).exists() for name in ("BUILD", "BUILD.bazel")):
         files["BUILD.bazel"] = ""
@@ -63,7 +70,9 @@ def run(args: argparse.Namespace) -> int:
     module = "".join(
         (root / "MODULE.bazel").read_text("utf-8", "replace").replace("'", '"').split()
     )
-    missing = [text for text in lines if "".join(text.split()) not in module]
+    # A lock may be named in a call with further attributes.
+    marks = (re.sub(r"^packages.locked\((.*?)\).*", r"\1", "".join(text.split())) for text in lines)
+    missing = [text for text, mark in zip(lines, marks, strict=True) if mark not in module]
     advice = "Add the lines below to MODULE.bazel, and" if missing else "Now"
     print(f"Wrote {', '.join(files)} in {folder}.\n{advice} {usage}", file=sys.stderr)
     if missing:
@@ -76,7 +85,7 @@ _Result = tuple[dict[str, str], list[str], str]
 
 def _toolchain(args: argparse.Namespace, folder: Path, package: str) -> _Result:
     if args.name or args.requires:
-        raise InputError("--name and --requires go with `pypi` and `conda` only")
+        raise InputError("--name and --requires go with packages only")
     text = " ".join(args.specs).strip().lower()
     if args.kind == "gcc":
         match = re.fullmatch(r"(?:gcc-?)?(\d\d?(?:\.\d)?)", text, re.ASCII)
@@ -102,9 +111,7 @@ def _toolchain(args: argparse.Namespace, folder: Path, package: str) -> _Result:
 def _package(args: argparse.Namespace, folder: Path, package: str) -> _Result:
     first, *_ = map(package_locks.name_of, args.specs)
     runtime = args.requires and package_locks.name_of(args.requires)
-    name = (args.name or re.sub(r"\W", "_", first)).strip()
-    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
-        raise InputError(f"{name!r} cannot name a repository; pass a --name such as nccl")
+    name = _repository(args, first)
     names = [name, f"{name}_aarch64"][: 1 + args.aarch64]
     _refuse_existing(args, folder, [n + end for n in names for end in (".json", ".BUILD.bazel")])
     survey = package_locks.from_pypi if args.kind == "pypi" else package_locks.from_conda
@@ -125,6 +132,39 @@ def _package(args: argparse.Namespace, folder: Path, package: str) -> _Result:
         files[f"{name}_aarch64.BUILD.bazel"] = starlark.CROSS_BUILD_FILE
     lines = [starlark.package_lines(package, each) for each in names[: 1 + cross]]
     return files, [starlark.use_extension("packages"), *lines], f'put "@{name}" in `deps`'
+
+
+def _plain_package(args: argparse.Namespace, folder: Path, package: str) -> _Result:
+    if args.aarch64 or args.requires:
+        raise InputError(f"`{args.kind}` takes neither --aarch64 nor --requires")
+    if args.kind != "python" and len(args.specs) > 1:
+        raise InputError(f"`{args.kind}` locks one at a time; run it for each")
+    if args.kind != "torch":
+        first, *_ = map(package_locks.name_of, args.specs)
+    elif match := re.fullmatch(r"(?:torch[-= ]*)?v?(\d+\.\d+[\w.+]*)", args.specs[0].strip()):
+        first = f"torch_{match[1]}"
+    else:
+        raise InputError(f"{args.specs[0]!r} is no version; write `torch 2.13.0`")
+    name = _repository(args, first)
+    _refuse_existing(args, folder, [f"{name}.json", f"{name}.BUILD.bazel"])
+    if args.kind == "torch":
+        lock = package_locks.of_torch(first.removeprefix("torch_"))
+    elif args.kind == "python":
+        lock = package_locks.of_python(args.specs)
+    else:
+        lock = package_locks.of_sdist(args.specs[0])
+    files = {f"{name}.json": lock.dumps()}
+    if args.kind != "torch":
+        files[f"{name}.BUILD.bazel"] = starlark.folder_build_file(name)
+    lines = [starlark.use_extension("packages"), starlark.package_lines(package, name)]
+    return files, lines, _PLAIN[args.kind].format(name)
+
+
+def _repository(args: argparse.Namespace, default: str) -> str:
+    name: str = (args.name or re.sub(r"\W", "_", default)).strip()
+    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise InputError(f"{name!r} cannot name a repository; pass a --name such as nccl")
+    return name
 
 
 def _refuse_existing(args: argparse.Namespace, folder: Path, names: list[str]) -> None:

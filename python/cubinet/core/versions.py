@@ -7,6 +7,15 @@ def release(version: str) -> tuple[int, ...]:
     return tuple(int(number) for number in numbers.split(".") if number)
 
 
+def build_of(version: str) -> str:
+    """What two builds of a package must share in order to have one C++ interface.
+
+    `2.13.0+cu130` is a build of the release 2.13.0, but `2.13.0a0+git1f3` is one of other sources.
+    """
+    public = version.partition("+")[0]
+    return version if public.strip("0123456789.") else public
+
+
 def stricter(some: dict[str, str], others: dict[str, str]) -> dict[str, str]:
     """Joins two tables of the oldest usable versions. One that is pinned with `==` always stays."""
     return {

@@ -20,7 +20,12 @@ def group_of(kind: str) -> str:
 def provider(package: str, kind: str, flavor: str = "") -> str:
     """The name of a provider's distribution, and of its Python package.
 
-    A standalone library's has a `flavor`, such as `cu13`, in place of a local version.
+    `flavor` tells it from others of its kind, where no local version does: `cu13`, `torch2_13_0`.
     """
     start = FAT if kind.startswith(FAT) else CUBIN
     return f"{package}_{start}" + (flavor and "_" + flavor) + kind.removeprefix(start)
+
+
+def of_torch(release: str) -> str:
+    """What a flavor has for a release of torch, such as `torch2_13_0`."""
+    return "torch" + release.replace(".", "_").replace("+", "_")

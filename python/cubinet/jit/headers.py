@@ -29,20 +29,26 @@ def installed_parts(binding: Binding, host: Host) -> tuple[Part, ...]:
     return *([_python(host)] if binding.per_python or binding.oldest_python else []), *own
 
 
-def _installed(headers: Headers, host: Host) -> Part:
+def installed_folder(headers: Headers) -> str | None:
+    """The `include` folder of the first installed package that has them."""
     for spec in filter(None, map(find_spec, headers.packages)):
         for folder in spec.submodule_search_locations or ():
             if os.path.exists(os.path.join(folder, "include", headers.header)):
-                requires = {
-                    name: text.format(host.version_of(name) or "0") if "{}" in text else text
-                    for name, text in headers.requires.items()
-                }
-                facts = {"includes": list(headers.includes), "requires": requires}
-                return Part(headers.part, os.path.realpath(os.path.join(folder, "include")), facts)
-    raise NoCompilerError(
-        f"No installed package has <{headers.header}>. Run `pip install '{headers.requirement}'`"
-        + OR_LOCKED
-    )
+                return os.path.realpath(os.path.join(folder, "include"))
+    return None
+
+
+def _installed(headers: Headers, host: Host) -> Part:
+    if not (folder := installed_folder(headers)):
+        raise NoCompilerError(
+            f"No installed package has <{headers.header}>. Run "
+            f"`pip install '{headers.requirement}'`{OR_LOCKED}"
+        )
+    requires = {
+        name: text.format(host.version_of(name) or "0") if "{}" in text else text
+        for name, text in headers.requires.items()
+    }
+    return Part(headers.part, folder, {"includes": list(headers.includes), "requires": requires})
 
 
 def _python(host: Host) -> Part:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cubinet import bindings, vendors
 from cubinet.core import keys
 from cubinet.core.manifest import Artifact, Kernel
-from cubinet.core.versions import release
+from cubinet.core.versions import build_of, release
 from cubinet.loader.host import Host
 from cubinet.loader.params import label
 
@@ -110,7 +110,7 @@ def unmet(requires: dict[str, str], host: Host) -> str | None:
     for name, oldest in requires.items():
         installed = host.version_of(name)
         if oldest.startswith("=="):
-            if release(installed or "") != release(oldest[2:]):
+            if build_of(installed or "") != build_of(oldest[2:]):
                 return f"needs exactly {name} {oldest[2:]}, and {installed or 'none'} is installed"
         elif installed is None or _older(installed, oldest):
             return f"needs {name} {oldest} or later, and {installed or 'none'} is installed"

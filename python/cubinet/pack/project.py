@@ -27,6 +27,8 @@ class Platform:
     machine: str
     flavor: str
     """What tells its wheels from others where no local version may, such as `cu13`."""
+    torch: str = ""
+    """The release, if there are wheels for several."""
 
     @property
     def tag(self) -> str:
@@ -68,7 +70,9 @@ class Project:
         return _checked(fields)
 
     def provider_name(self, wheel: str, platform: Platform) -> str:
-        return wheel_names.provider(self.package, wheel, platform.flavor * self.standalone)
+        torch = platform.torch and wheel_names.of_torch(platform.torch)
+        flavor = "_".join(filter(None, [platform.flavor * self.standalone, torch]))
+        return wheel_names.provider(self.package, wheel, flavor)
 
     def _stated(self) -> RawMetadata:
         if self.core:
@@ -94,6 +98,7 @@ class Project:
         summary = f"Kernels of {self.package}, prebuilt with {platform.vendor} {platform.version}"
         name, *others = (self.provider_name(kind, platform) for kind in (wheel, *requires))
         pins = [f"{canonicalize_name(other)}=={version}" for other in others]
+        pins += [f"torch=={platform.torch}"] if platform.torch else []
         return _checked(self._fields(name, version, summary, {"requires_dist": pins}))
 
     def _version(self) -> Version:

@@ -42,6 +42,8 @@ class Lock:
     """The CPU that the wheels are for. Empty for that of the installing machine."""
     pypi: dict[str, list[str]] = field(default_factory=dict)
     """The SHA-256 of the wheels of each `name==version`. They unpack into `site-packages`."""
+    sdist: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of the source package of each `name==version`. It unpacks into the root."""
     keep: list[str] = field(default_factory=lambda: ["*"])
     drop: list[str] = field(default_factory=list)
     move: dict[str, str] = field(default_factory=dict)
@@ -71,4 +73,5 @@ class Lock:
     @property
     def digest(self) -> str:
         """A digest of the fields that decide which files the part has."""
-        return keys.digest_value([self.conda, self.pypi, self.keep, self.drop, self.move])
+        fields = [self.conda, self.pypi, self.keep, self.drop, self.move]
+        return keys.digest_value(fields + [self.sdist] * bool(self.sdist))

@@ -1,4 +1,4 @@
-"""Makes the lock of any conda or PyPI package, as an `include` and a `lib` folder."""
+"""Makes the locks of conda and PyPI packages."""
 
 from __future__ import annotations
 
@@ -10,15 +10,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cubinet.core.errors import CubinetError, InputError
-from cubinet.provision import parts, solve
+from cubinet.provision import parts, pypi, sdists, solve
 from cubinet.provision.lockfile import Lock
 
 _SPEC = re.compile(r"([A-Za-z0-9][\w.-]*)((?:[ <>=!~][\w <>=!~.,*|+]*)?)", re.ASCII)
+# pip writes the path of its Python into scripts, and their digests into these records.
+_RECORDS = ["site-packages/bin/*", "site-packages/*.dist-info/RECORD"]
 _SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
 
 @dataclass(frozen=True)
 class Package:
+    """One whose part has an `include` and a `lib` folder."""
+
     lock: Lock
     versions: dict[str, str]
     """The version of each package that was asked for."""
@@ -50,6 +54,25 @@ def from_conda(specs: list[str], machine: str) -> Package:
     versions = {name: solved[name] for name in names}
     # The BUILD file states the version too, so a later update must not move it.
     return _survey(replace(lock, specs=[f"{n} =={v}" for n, v in versions.items()]), versions)
+
+
+def of_torch(version: str) -> Lock:
+    """The headers of a release, from the wheel that its users install."""
+    folder = "site-packages/torch/include/"
+    wheel = {f"torch=={version}": list[str]()}
+    lock = Lock(machine="x86_64", pypi=wheel, keep=[f"{folder}*"], move={folder: "include/"})
+    lock = solve.pin(lock)
+    return replace(lock, facts={"torch": min(lock.pypi).partition("==")[2]})
+
+
+def of_python(specs: list[str]) -> Lock:
+    """Packages that a generator imports, with all that they require."""
+    pins = pypi.pin_with_dependencies([spec.strip() for spec in specs])
+    return Lock(machine="x86_64", pypi=pins, drop=_RECORDS, move={"site-packages/": ""})
+
+
+def of_sdist(spec: str) -> Lock:
+    return Lock(sdist=dict([sdists.pin(spec.strip(), parts.builtin("unearth")[0])]))
 
 
 def _survey(lock: Lock, versions: dict[str, str]) -> Package:

@@ -74,7 +74,7 @@ def _folder(lock_path: Path, lock: Lock) -> Path:
 
 def unpack(lock: Lock, scratch: Path, label: str, downloads: Path | None = None) -> Path:
     """Unpacks all of a lock's packages into one folder in `scratch`. Call `use_installer` first."""
-    from cubinet.provision import conda, layout, pypi
+    from cubinet.provision import conda, layout, pypi, sdists
 
     prefix = scratch / "prefix"
     prefix.mkdir(parents=True)
@@ -83,6 +83,9 @@ def unpack(lock: Lock, scratch: Path, label: str, downloads: Path | None = None)
     if lock.pypi:
         pypi.unpack(lock, scratch / "wheels" / "site-packages")
         layout.merge(scratch / "wheels", prefix)
+    for pinned, digest in lock.sdist.items():
+        sdists.unpack(pinned, digest, scratch / pinned, builtin("unearth")[0])
+        layout.merge(scratch / pinned, prefix)
     return prefix
 
 

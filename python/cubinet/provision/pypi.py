@@ -27,23 +27,42 @@ def unpack(lock: Lock, target: Path) -> None:
         for pin, digests in lock.pypi.items():
             print(pin, *(f"--hash=sha256:{digest}" for digest in digests), file=requirements)
         requirements.flush()
-        options = ["--no-compile", "--no-user", "--require-hashes", f"--target={target}"]
+        options = [
+            "--no-compile",
+            "--no-deps",
+            "--no-user",
+            "--require-hashes",
+            f"--target={target}",
+        ]
         _pip("install", [*options, "-r", requirements.name], lock.machine, ", ".join(lock.pypi))
 
 
 def pin(requirement: str, machine: str) -> tuple[str, list[str]]:
     """The `name==version` and digest of the newest wheel that meets a requirement."""
+    (pinned,) = _pins(["--no-deps"], [requirement], machine).items()
+    return pinned
+
+
+def pin_with_dependencies(requirements: list[str]) -> dict[str, list[str]]:
+    """Like `pin`, for the Python that runs the actions."""
+    return _pins([], requirements, "x86_64")
+
+
+def _pins(options: list[str], requirements: list[str], machine: str) -> dict[str, list[str]]:
+    pins = {}
     with tempfile.TemporaryDirectory() as folder:
-        _pip("download", [f"--dest={folder}", "--", requirement], machine, requirement)
-        (wheel,) = Path(folder).iterdir()
-        name, version = wheel.name.split("-")[:2]
-        return f"{name.lower().replace('_', '-')}=={version}", [keys.digest_file(wheel)]
+        words = [*options, f"--dest={folder}", "--", *requirements]
+        _pip("download", words, machine, ", ".join(requirements))
+        for wheel in Path(folder).iterdir():
+            name, version = wheel.name.split("-")[:2]
+            pins[f"{name.lower().replace('_', '-')}=={version}"] = [keys.digest_file(wheel)]
+    return dict(sorted(pins.items()))
 
 
 def _pip(verb: str, arguments: list[str], machine: str, subject: str) -> None:
     # The tags are fixed so that every host gets the same wheel, whatever its own Python.
     tags = [f"--platform={libc}_{machine or platform.machine()}" for libc in _LIBCS]
-    options = ["--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.12", *tags]
+    options = ["--quiet", "--only-binary=:all:", "--python-version=3.12", *tags]
     for _ in range(settings.download_retries() + 1):
         pip = subprocess.run(
             [sys.executable, "-m", "pip", verb, *options, *arguments],

@@ -38,6 +38,11 @@ def build_file(name: str, package: Package, requires: dict[str, str], cross: boo
     return f"{load}\n\ncuda_library(\n{lines}{_PUBLIC})\n"
 
 
+def folder_build_file(name: str) -> str:
+    """One target stands for the whole part."""
+    return f'filegroup(\n    name = "{name}",\n    srcs = ["files"],\n{_PUBLIC})\n'
+
+
 def use_extension(name: str) -> str:
     return f'{name} = use_extension("@cubinet//cuda_rules:extensions.bzl", "{name}")'
 
@@ -47,11 +52,8 @@ def toolchain_lines(package: str, file: str) -> str:
 
 
 def package_lines(package: str, name: str) -> str:
-    return (
-        f'packages.locked(\n    name = "{name}",\n'
-        f"    build_file = {_label(package, f'{name}.BUILD.bazel')},\n"
-        f'    lock = {_label(package, f"{name}.json")},\n)\nuse_repo(packages, "{name}")'
-    )
+    lock = _label(package, f"{name}.json")
+    return f'packages.locked(lock = {lock})\nuse_repo(packages, "{name}")'
 
 
 def _label(package: str, file: str) -> str:

@@ -63,6 +63,9 @@ class Pipeline(Protocol):
     def ask(self, sources: dict[str, str], toolkit: Toolkit) -> Asked:
         """What a build asks for, given each gencode with that of its source."""
 
+    def spelled(self, arch: str) -> str:
+        """An architecture as users write it in a list."""
+
     def alone(self, gencode: str) -> Choice:
         """The choice of a gencode that shares its source with no other."""
 

@@ -31,15 +31,18 @@ def device():
 
 @pytest.fixture
 def launching(device):
-    """Surrounds a launch. Without a GPU, CUDA itself must refuse it, and the test ends there."""
+    """Surrounds a launch. Without a GPU, CUDA itself must refuse it, and the test ends there.
+
+    A test names another `refusal` where the code turns a CPU tensor away before it calls CUDA.
+    """
 
     @contextlib.contextmanager
-    def block():
+    def block(refusal=NO_GPU):
         if device == "cuda":
             yield
             torch.cuda.synchronize()
         else:
-            with pytest.raises(Exception, match=NO_GPU):
+            with pytest.raises(Exception, match=refusal):
                 yield
             pytest.skip(STOPPED)
 

@@ -8,11 +8,9 @@ LIBRARY_CONSTRUCTOR = (
 )
 _IMPORTS = r"_Z[A-Z]*(2at|3c10|5torch|6caffe2|8pybind11)|(_Z\d+)?THP|(aoti_)?torch_"
 _INCLUDES = (".", "torch/csrc/api/include")
-_HEADERS = (
-    Headers("aten", ("torch",), "ATen/ATen.h", "torch", {"torch": "=={}"}, _INCLUDES, locked=False),
-    # It has no headers, and only the locked compiler needs it.
-    Headers("libstdcxx"),
-)
+HEADERS = Headers("aten", ("torch",), "ATen/ATen.h", "torch", {"torch": "=={}"}, _INCLUDES, False)
+# It has no headers, and only the locked compiler needs it.
+_LIBSTDCXX = Headers("libstdcxx")
 # What torch.utils.cpp_extension passes, and so what ATen extensions are written for.
 _DEFINES = (
     *("TORCH_API_INCLUDE_EXTENSION_H", "TORCH_EXTENSION_NAME=cubinet_module"),
@@ -25,7 +23,7 @@ def extended(binding: Binding) -> Binding:
     return binding._replace(
         registers=(*binding.registers, LIBRARY_CONSTRUCTOR),
         imports=f"{binding.imports}|{_IMPORTS}",
-        headers=(*_HEADERS, *(own for own in binding.headers if own.part != "torch")),
+        headers=(HEADERS, _LIBSTDCXX, *(own for own in binding.headers if own.part != "torch")),
         defines=_DEFINES,
         files={},
         links=(*binding.links, "cubinet.bindings.aten.link"),

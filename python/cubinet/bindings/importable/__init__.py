@@ -1,5 +1,9 @@
 """A module with an `import_name`. It is no binding by itself, but extends any."""
 
+import os
+import sys
+from typing import Any
+
 from cubinet.bindings import Binding, c
 
 # Later headers assume a later Python even under an older Py_LIMITED_API, as in Py_RETURN_NONE.
@@ -13,12 +17,20 @@ def init_function(import_name: str) -> str:
     return "PyInit_" + import_name.rpartition(".")[2]
 
 
+def _enter(path: str, name: str) -> Any:
+    """`import` follows `sys.setdlopenflags`, and ctypes does not. If this fails, so does that."""
+    import ctypes
+
+    ctypes.CDLL(None).dlopen(os.fsencode(path), sys.getdlopenflags())
+    return c.enter(path, name)
+
+
 def extended(binding: Binding, import_name: str) -> Binding:
     is_limited, is_entry_point = not binding.per_python, binding.is_entry_point
     defines = [define for define in binding.defines if not define.startswith(_NAME)]
     defines += [_NAME + import_name.rpartition(".")[2], *[_LIMITED_API] * is_limited]
     return binding._replace(
-        enter=c.enter,
+        enter=_enter,
         is_entry_point=lambda name, kind: name.startswith("PyInit_") or is_entry_point(name, kind),
         imports=f"{binding.imports}|_?Py",
         defines=tuple(defines),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cubinet.core.errors import InputError
+from cubinet.core.versions import release
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ def run(arguments: Arguments) -> None:
     headers = Path(arguments.root).glob("**/torch/**/version.h")
     pattern = re.compile(r'#define TORCH_VERSION[\s\\]+"([\d.]+)')
     found = {version for path in headers for version in pattern.findall(path.read_text())}
-    if found != {arguments.version}:
+    if set(map(release, found)) != {release(arguments.version)}:
         raise InputError(
             f"torch_headers has the version {arguments.version}, but its headers are those of "
             f"{' and '.join(sorted(found)) or 'no torch'}; correct `version` or `root`"

@@ -73,10 +73,11 @@ def _from_sdist(core: Path) -> Path:
         shutil.copyfile(points, info / points.name)
     for name in Parser().parsestr(core.read_text("utf-8")).get_all("License-File", []):
         manifest.check_path(name)
-        if not os.path.isfile(name):
+        root = core.parent.parent if core.parent.suffix == ".egg-info" else core.parent
+        if not (root / name).is_file():
             raise InputError(f"PKG-INFO names a missing file: {name}. {_REMEDY}")
         (info / "licenses" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(name, info / "licenses" / name)
+        shutil.copyfile(root / name, info / "licenses" / name)
     return info
 
 

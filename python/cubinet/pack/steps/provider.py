@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ class Built:
     gencodes: list[str]
     params: dict[str, keys.Value]
     python: str
+    torch: str = ""
+    """The release whose whole API it uses, if any."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,17 @@ class Arguments:
     """Plain files, by name."""
     kernels: list[Kernel]
     output: str
+    torches: list[str] = field(default_factory=list)
+    """The releases of torch that each get a wheel, if there are several."""
 
 
 def run(arguments: Arguments) -> None:
-    project, platform, wheel = arguments.project, arguments.platform, arguments.wheel
+    for torch in arguments.torches or [""]:
+        _pack(arguments, replace(arguments.platform, torch=torch))
+
+
+def _pack(arguments: Arguments, platform: Platform) -> None:
+    project, wheel = arguments.project, arguments.wheel
     entries = [entry for kernel in arguments.kernels for entry in _entries(kernel, platform)]
     entries += [_entry(f"files/{name}", Path(at)) for name, at in sorted(arguments.files.items())]
     left_out = {
@@ -93,6 +102,8 @@ def _entries(
     recipe = Recipe.loads(Path(kernel.recipe).read_bytes())
     recipe_key = recipe.key
     for artifact in kernel.artifacts:
+        if platform.torch and artifact.torch not in ("", platform.torch):
+            continue
         key = keys.variant_key(recipe_key, artifact.params)
         file: archive.File
         if recipe.binding:
@@ -114,7 +125,7 @@ def _entries(
             # These two stay empty for a cubin, which depends on neither the CPU nor glibc.
             machine=recipe.binding and platform.machine,
             glibc=recipe.binding and platform.glibc,
-            requires=kernel.requires,
+            requires=kernel.requires | ({"torch": f"=={artifact.torch}"} if artifact.torch else {}),
         )
 
 

@@ -9,6 +9,7 @@ load(
     "archs_flag_rule",
     "declare_toolchains",
     "encode_matrix",
+    "generator_rule",
     "images_rule",
     "library_rule",
     "module_rule",
@@ -16,6 +17,7 @@ load(
     "toolchain_rule",
     "toolkit_rule",
     "version_flag_rule",
+    "with_installed_torch",
 )
 
 # The PTX of an `a` or `f` architecture runs only where its cubin does, so later GPUs need a plain one.
@@ -47,6 +49,7 @@ code outside CCCL that reads it. Any change of `--cuda_archs` then recompiles th
 
 cuda_library = library_rule(VENDOR)
 cuda_object = object_rule(VENDOR)
+cuda_generator = generator_rule(VENDOR)
 _cuda_module = module_rule(VENDOR)
 _cuda_cubins = images_rule(VENDOR)
 _cuda_toolchain = toolchain_rule(VENDOR, toolkit_archs)
@@ -65,7 +68,7 @@ def cuda_module(name, params = {}, prebuild = {}, exclude = [], **kwargs):
       exclude: dicts of values. A combination that has all the values of one is no variant.
       **kwargs: `srcs`, `deps`, `binding`, `archs`, `copts` and the rest; see docs/rules.md.
     """
-    _cuda_module(name = name, **(encode_matrix(name, params, prebuild, exclude) | kwargs))
+    _cuda_module(name = name, **(encode_matrix(name, params, prebuild, exclude) | with_installed_torch(kwargs)))
 
 def cuda_cubins(name, params = {}, prebuild = {}, exclude = [], **kwargs):
     """A bare cubin or PTX file for each variant and gencode, with no host code.

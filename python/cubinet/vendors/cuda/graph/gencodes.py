@@ -62,6 +62,11 @@ def dotted(device: int) -> str:
     return f"{device // 10}.{device % 10}"
 
 
+def spelled(arch: str) -> str:
+    """`90a` as `9.0a`."""
+    return dotted(capability(arch)) + suffix(arch)
+
+
 def arch_order(arch: str) -> tuple[int, int]:
     return capability(arch), SUFFIXES.index(suffix(arch))
 

@@ -29,6 +29,7 @@ DESCRIBE = Stage(_STEPS + "describe", "CudaDescribe", {})
 STAGES = [_PTX, _CUBIN, _FRONT, _HOST, _CHECK, _FATBIN]
 
 arch_of = gencodes.arch_of
+spelled = gencodes.spelled
 is_gencode = gencodes.is_gencode
 is_ptx = gencodes.is_ptx
 order = gencodes.order

@@ -17,7 +17,7 @@ from cubinet.vendors.cuda.graph.gencodes import (
     ptx,
     runs_on,
 )
-from cubinet.vendors.cuda.graph.support import admits, offered
+from cubinet.vendors.cuda.graph.support import admits, exact, offered
 
 # The macro that names Thrust's namespace in CCCL 2.8 (CUDA 12.9) fails on a longer list.
 _LONGEST_ARCH_LIST = 15
@@ -114,8 +114,11 @@ def select(asked: Asked, replaced: dict[str, str], supports: Sequence[str]) -> l
 
 def serve(supports: Sequence[str], choices: Sequence[Choice], toolkit: Toolkit) -> list[Choice]:
     """Those of `choices` that a range admits, and the images that its `+PTX` entries add."""
-    kept = [choice for choice in choices if admits(supports, arch_of(choice.source))]
     offers = [ptx(arch) for arch in offered(supports) if arch in toolkit.archs]
+    if exact(supports):
+        cubins = [cubin(arch) for arch in exact(supports) if arch in toolkit.archs]
+        return _serve_exactly(cubins, offers, choices, toolkit)
+    kept = [choice for choice in choices if admits(supports, arch_of(choice.source))]
     added = []
     for choice in choices if offers else []:
         device = capability(arch_of(choice.gencode))
@@ -131,6 +134,21 @@ def serve(supports: Sequence[str], choices: Sequence[Choice], toolkit: Toolkit) 
         if wanted and free and runs_on(own, device, release(toolkit.version)):
             added.append(Choice(own, best, choice.group))
     return sorted(kept + added, key=lambda choice: order(choice.gencode)) if added else kept
+
+
+def _serve_exactly(
+    cubins: list[str], offers: list[str], choices: Sequence[Choice], toolkit: Toolkit
+) -> list[Choice]:
+    """Each GPU gets the best cubin that it runs. Beside one, it gets no older major's PTX."""
+    served = []
+    for choice in choices:
+        device = capability(choice.group.removeprefix("sm"))
+        own, best = [choose(some, device, release(toolkit.version)) for some in (cubins, offers)]
+        if own:
+            served.append(Choice(own, ptx(arch_of(own)), choice.group))
+        if best and (not own or capability(arch_of(best)) // 10 == device // 10):
+            served.append(Choice(best, best, choice.group))
+    return sorted(served, key=lambda choice: order(choice.gencode))
 
 
 def is_near(gencode: str, group: str) -> bool:

@@ -1,7 +1,8 @@
 """Support ranges: the architectures that `archs` admits, those of later toolkits included.
 
 A range is a list of architectures (`90a`), of intervals with one suffix (`100f..109f`, `80..`), and
-of architectures whose PTX also serves later GPUs (`80+ptx`).
+of architectures whose PTX also serves later GPUs (`80+ptx`). In an exact range, each architecture
+also has an entry that lets its cubin serve every GPU that runs it (`100f+cubin`).
 """
 
 from collections.abc import Sequence
@@ -13,13 +14,15 @@ from cubinet.vendors.cuda.graph.gencodes import (
     arch_of,
     arch_order,
     capability,
+    cubin,
     is_ptx,
     ptx,
     runs_on,
     suffix,
 )
 
-_PTX = "+ptx"
+_PTX, _CUBIN = "+ptx", "+cubin"
+_EXACTLY = "exactly"
 _OPEN = 1000
 _EVERYTHING = ["50..", "90a..", "100f.."]
 _FORMS = ">=8.0, <10.0, 9.0a, 10.0f, 8.0+PTX, and lists"
@@ -33,6 +36,8 @@ def parse_range(text: str, attribute: str) -> list[str]:
     """
     if not text:
         return _EVERYTHING
+    if text.strip().lower().startswith(_EXACTLY):
+        return _parse_exact(text.strip()[len(_EXACTLY) :], attribute)
     intervals, named, offering = _intervals(_EVERYTHING), [], []
     spaced = text.replace(",", " ").replace("<", ";<").replace(">", ";>")
     for word in split_words(spaced, ("<", ">", "=", "+")):
@@ -59,6 +64,17 @@ def parse_range(text: str, attribute: str) -> list[str]:
     return supports
 
 
+def _parse_exact(text: str, attribute: str) -> list[str]:
+    if attribute not in ("arch_srcs", "arch_defines"):
+        raise InputError(f"`{attribute}` cannot have `exactly`; use it in `arch_srcs`")
+    entries = [read_entry(word) for word in split_words(text.replace(",", " "), ("+",))]
+    if not entries or not all(entry and not is_ptx(entry[0]) for entry in entries):
+        raise InputError(f"`{attribute}` has 'exactly{text}'; write as 'exactly 8.0+PTX; 10.0f'")
+    archs = [arch_of(entry[0]) for entry in entries]
+    offering = [arch_of(entry[0]) for entry in entries if is_ptx(entry[-1])]
+    return _spell(_intervals(archs), offering, archs)
+
+
 def admits(supports: Sequence[str], arch: str) -> bool:
     """Whether a range has an architecture."""
     if supports == _EVERYTHING:
@@ -73,6 +89,11 @@ def offered(supports: Sequence[str]) -> list[str]:
     return [item.removesuffix(_PTX) for item in supports if item.endswith(_PTX)]
 
 
+def exact(supports: Sequence[str]) -> list[str]:
+    """The architectures of a range that was written with `exactly`. Any other range has none."""
+    return [item.removesuffix(_CUBIN) for item in supports if item.endswith(_CUBIN)]
+
+
 def intersect(some: list[str], others: list[str]) -> list[str]:
     """What two ranges both have. A `+PTX` of either stays with its architecture."""
     if some == others:
@@ -85,13 +106,14 @@ def source_range(archs: list[str], only_for: list[str], path: str) -> list[str]:
 
     Only its own `+PTX` takes it to later GPUs.
     """
-    for arch in offered(only_for):
-        if not admits(archs, arch):
+    for gencode in [ptx(a) for a in offered(only_for)] + [cubin(a) for a in exact(only_for)]:
+        if not admits(archs, arch_of(gencode)):
             raise InputError(
-                f"`arch_srcs` asks for {ptx(arch)} of {path}, which `archs` does not admit; widen "
+                f"`arch_srcs` asks for {gencode} of {path}, which `archs` does not admit; widen "
                 "`archs`"
             )
-    return _spell(_overlap(_intervals(archs), _intervals(only_for)), offered(only_for))
+    both = _overlap(_intervals(archs), _intervals(only_for))
+    return _spell(both, offered(only_for), exact(only_for))
 
 
 def listed(supports: Sequence[str]) -> list[str]:
@@ -109,7 +131,7 @@ def describe(supports: Sequence[str], prefix: str = "sm_") -> str:
 
 def _intervals(supports: Sequence[str]) -> list[tuple[str, int, int]]:
     """Each has a suffix, and its lowest and highest compute capability."""
-    ends = [item.partition("..") for item in supports if not item.endswith(_PTX)]
+    ends = [item.partition("..") for item in supports if "+" not in item]
     return [
         (
             suffix(first),
@@ -120,13 +142,16 @@ def _intervals(supports: Sequence[str]) -> list[tuple[str, int, int]]:
     ]
 
 
-def _spell(intervals: list[tuple[str, int, int]], offering: list[str]) -> list[str]:
+def _spell(
+    intervals: list[tuple[str, int, int]], offering: list[str], cubins: Sequence[str] = ()
+) -> list[str]:
     items = []
     for end, low, high in sorted(dict.fromkeys(intervals)):
         first, last = f"{low}{end}", "" if high == _OPEN else f"{high}{end}"
         if high >= FUTURE[0] or any(f"{n}{end}" in KNOWN_ARCHS for n in range(low, high + 1)):
             items.append(first if low == high else f"{first}..{last}")
-    return items + [a + _PTX for a in sorted(dict.fromkeys(offering)) if admits(items, a)]
+    marked = [(a, _PTX) for a in offering] + [(a, _CUBIN) for a in cubins]
+    return items + [a + mark for a, mark in sorted(dict.fromkeys(marked)) if admits(items, a)]
 
 
 def _overlap(

@@ -1,0 +1,62 @@
+"""Pins and unpacks source packages. pip would run a package's setup.py just to download it."""
+
+from __future__ import annotations
+
+import ast
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from cubinet.core import keys
+from cubinet.core.errors import CubinetError
+from cubinet.provision.addresses import hide
+
+
+def pin(requirement: str, client: Path) -> tuple[str, str]:
+    """The `name==version` and digest of the newest one. `client` is the part that has unearth."""
+    with _found(requirement, client) as (finder, found), tempfile.TemporaryDirectory() as folder:
+        finder.download_and_unpack(found.link, Path(folder, "files"), download_dir=folder)
+        digest = keys.digest_file(Path(folder, found.link.filename))
+        return f"{found.name}=={found.version}", digest
+
+
+def unpack(pinned: str, digest: str, target: Path, client: Path) -> None:
+    """The package's files go straight into `target`, without the folder that holds them."""
+    with _found(pinned, client) as (finder, found):
+        finder.download_and_unpack(found.link, target, hashes={"sha256": [digest]})
+
+
+@contextmanager
+def _found(requirement: str, client: Path) -> Iterator[tuple[Any, Any]]:
+    if str(client) not in sys.path:
+        sys.path.insert(0, str(client))
+    from unearth import PackageFinder
+    from unearth.fetchers import PyPIClient
+
+    options = _pip_options()
+    session: Any = PyPIClient(verify=options.get("cert", True), timeout=60)
+    index = options.get("index-url", "").split()
+    finder = PackageFinder(
+        session, index_urls=index, ignore_compatibility=True, no_binary=[":all:"]
+    )
+    for address in options.get("extra-index-url", "").split():
+        finder.add_index_url(address)
+    try:
+        if not (found := finder.find_best_match(requirement).best):
+            raise CubinetError("pip's index has no such source package")
+        yield finder, found
+    except Exception as error:
+        raise CubinetError(f"cannot get the sources of {requirement}: {hide(str(error))}") from None
+
+
+def _pip_options() -> dict[str, Any]:
+    """The user's, from pip's variables, or else from its files."""
+    listing = subprocess.check_output([sys.executable, "-m", "pip", "config", "list"], text=True)
+    rows = re.findall(r"^(global|download|:env:)\.([\w-]+)=(.*)", listing, re.MULTILINE)
+    rows.sort(key=lambda row: ("global", "download", ":env:").index(row[0]))
+    return {name: ast.literal_eval(value) for _, name, value in rows}

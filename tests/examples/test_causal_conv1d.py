@@ -1,0 +1,61 @@
+"""examples/causal-conv1d: an extension on torch's whole API, with none of its files changed."""
+
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from benchmarks.sidebyside import published
+from cubinet.provision import parts
+from workspace import CHECKOUT, Workspace
+
+EXAMPLE = CHECKOUT / "examples/causal-conv1d"
+BUILT = "external/cubinet++packages+causal_conv1d"
+PYTHON = "--pybind11_pythons={}.{}".format(*sys.version_info)
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("causal-conv1d"), EXAMPLE)
+    yield workspace
+    workspace.close()
+
+
+def test_the_build_files_are_short():
+    assert sum(len(file.read_text().splitlines()) for file in EXAMPLE.glob("*.bazel")) < 30
+
+
+def test_the_library_wheel_has_the_projects_own_code_and_metadata(example):
+    example.build("@causal_conv1d//:wheels", "--output_groups=library", "--torch_version=local")
+    wheel = zipfile.Path(example.wheels(BUILT)["library"])
+    sources = parts.install(EXAMPLE / "causal_conv1d.json")
+    for file in sources.glob("causal_conv1d/*.py"):
+        assert (wheel / "causal_conv1d" / file.name).read_bytes() == file.read_bytes()
+    assert (wheel / "causal_conv1d_cuda.py").exists()
+    info = wheel / "causal_conv1d-1.7.0.dist-info"
+    metadata = (info / "METADATA").read_text()
+    assert "Author: Tri Dao\n" in metadata and "Requires-Dist: torch\n" in metadata
+    assert (info / "licenses/LICENSE").read_bytes() == (sources / "LICENSE").read_bytes()
+
+
+@pytest.mark.full
+def test_the_wheels_import_in_a_new_environment(example, tmp_path):
+    example.build("@causal_conv1d//:wheels", PYTHON, archs="9.0a")
+    wheels = example.wheels(BUILT)
+    subprocess.run(
+        [sys.executable, "-m", "twine", "check", "--strict", *wheels.values()], check=True
+    )
+    links = [f"--find-links={path.parent}" for path in wheels.values()]
+    stack = published.Stack("2.11.0", "13.0")
+    stack.environment(tmp_path / "user", *links, f"{wheels['library']}[cu13]")
+    code = """if True:
+        import importlib.util, torch, causal_conv1d, causal_conv1d_cuda
+        print(importlib.util.find_spec("cubinet"), causal_conv1d_cuda.__file__.split("/")[-4])
+        try:
+            causal_conv1d.causal_conv1d_fn(torch.ones(1, 8, 8), torch.ones(8, 4))
+        except RuntimeError as error:
+            print(error)
+    """
+    said = subprocess.check_output([tmp_path / "user/bin/python", "-I", "-c", code], text=True)
+    assert said.startswith("None causal_conv1d_jit_cache_cu13\nExpected x.is_cuda() to be true")
