@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -20,9 +21,10 @@ from cubinet.provision.addresses import hide
 def pin(requirement: str, client: Path) -> tuple[str, str]:
     """The `name==version` and digest of the newest one. `client` is the part that has unearth."""
     with _found(requirement, client) as (finder, found), tempfile.TemporaryDirectory() as folder:
-        finder.download_and_unpack(found.link, Path(folder, "files"), download_dir=folder)
-        digest = keys.digest_file(Path(folder, found.link.filename))
-        return f"{found.name}=={found.version}", digest
+        link = found.link
+        finder.download_and_unpack(link, Path(folder, "files"), download_dir=folder)
+        file = link.file_path if link.is_file else Path(folder, link.filename)
+        return f"{found.name.lower()}=={found.version}", keys.digest_file(file)
 
 
 def unpack(pinned: str, digest: str, target: Path, client: Path) -> None:
@@ -39,7 +41,8 @@ def _found(requirement: str, client: Path) -> Iterator[tuple[Any, Any]]:
     from unearth.fetchers import PyPIClient
 
     options = _pip_options()
-    session: Any = PyPIClient(verify=options.get("cert", True), timeout=60)
+    trusted = ssl.create_default_context(cafile=options["cert"]) if "cert" in options else True
+    session: Any = PyPIClient(verify=trusted, timeout=60)
     index = options.get("index-url", "").split()
     finder = PackageFinder(
         session, index_urls=index, ignore_compatibility=True, no_binary=[":all:"]
