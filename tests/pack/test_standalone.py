@@ -162,11 +162,12 @@ def test_two_versions_of_the_loader_share_a_process_and_a_store(wheels, tmp_path
     assert len([*tmp_path.glob("jit-cache/store-v1/entries/jit-v1-*")]) == 2
 
 
-def test_bad_extras(workspace, package):
+def test_bad_attributes(workspace, package):
     cases = {
         "provider_extras = ['cu13']": "`provider_extras` needs `standalone = True`",
         "standalone = True, provider_extras = ['cu12']": "providers for cu13, which",
         "standalone = True, provider_extras = ['cu13, cu12']": "write an entry as cu13",
+        "standalone = True, requires = ['cubinet @ file:///a']": "needs no cubinet; take it out",
         "standalone = True, layout = '{name}.so'": "`standalone` belongs to wheels that",
     }
     for number, attributes in enumerate(cases):

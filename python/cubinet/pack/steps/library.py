@@ -75,6 +75,9 @@ def run(arguments: Arguments) -> None:
         _add_sources(kernel, recipe, own, trees)
     needs = _needs(arguments, recipes) if project.standalone else []
     metadata = project.library_metadata(needs, arguments.extras)
+    required = (r.name.lower() for r in metadata.requires_dist or () if not r.marker)
+    if project.standalone and "cubinet" in required:
+        raise InputError("a standalone library needs no cubinet; take it out of the requirements")
     records: list[manifest.Kernel | manifest.File] = [*kernels]
     for name, text in stand_ins.texts(package, kernels, project.standalone).items():
         stand_ins.refuse_rivals(name, members)
