@@ -47,8 +47,9 @@ def test_the_wheels_import_in_a_new_environment(example, tmp_path):
         [sys.executable, "-m", "twine", "check", "--strict", *wheels.values()], check=True
     )
     links = [f"--find-links={path.parent}" for path in wheels.values()]
-    stack = published.Stack("2.11.0", "13.0")
-    stack.environment(tmp_path / "user", *links, f"{wheels['library']}[cu13]")
+    published.uv("venv", "--python", sys.executable, tmp_path / "user")
+    wanted = ["torch==2.11.0", f"{wheels['library']}[cu13]"]
+    published.uv("pip", "install", "--python", tmp_path / "user/bin/python", *links, *wanted)
     code = """if True:
         import importlib.util, torch, causal_conv1d, causal_conv1d_cuda
         print(importlib.util.find_spec("cubinet"), causal_conv1d_cuda.__file__.split("/")[-4])
