@@ -131,4 +131,4 @@ def test_cubinet_from_a_git_url(tmp_path, cache):
     """)
     commit, result = done.stdout.splitlines()[-2:]
     assert result == "[]"
-    assert (tmp_path / "My-Lib/pyproject.toml").read_text().count(f'/repository@{commit}"') == 2
+    assert (tmp_path / "My-Lib/pyproject.toml").read_text().count(f'/repository@{commit}"') == 1

@@ -4,6 +4,7 @@ import functools
 import os
 import shlex
 import zipfile
+from pathlib import Path
 
 import cmake
 import pytest
@@ -63,7 +64,9 @@ def checkout(tmp_path, store, machine):
 
 def instructions(file):
     """Like `sass`, but by digests, since disassembling a whole library takes minutes."""
-    return sorted(f._replace(section=_stable(f.section)) for f in machine_code.functions(file))
+    return sorted(
+        f._replace(section=_stable(f.section)) for f in machine_code.functions(Path(file))
+    )
 
 
 @pytest.mark.parametrize(
