@@ -1,14 +1,18 @@
 """examples/causal-conv1d: an extension on torch's whole API, with none of its files changed."""
 
+import shutil
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 
 import pytest
 
-from benchmarks.sidebyside import published
+from backend.user import replace
+from benchmarks.sidebyside import machine_code, published
 from cubinet.provision import parts
 from workspace import CHECKOUT, Workspace
+from wrap.project import outline
 
 EXAMPLE = CHECKOUT / "examples/causal-conv1d"
 BUILT = "external/cubinet++packages+causal_conv1d"
@@ -37,6 +41,20 @@ def test_the_library_wheel_has_the_projects_own_code_and_metadata(example):
     metadata = (info / "METADATA").read_text()
     assert "Author: Tri Dao\n" in metadata and "Requires-Dist: torch\n" in metadata
     assert (info / "licenses/LICENSE").read_bytes() == (sources / "LICENSE").read_bytes()
+
+
+def test_a_cut_builds_against_the_installed_torch(tmp_path):
+    root = shutil.copytree(EXAMPLE, tmp_path / "example")
+    sources = '["files/csrc/*"], exclude = ["files/csrc/*wd.cu"]), linkopts = ["-Wl,-z,undefs"]'
+    replace(root / "causal_conv1d.BUILD.bazel", '["files/csrc/*"])', sources)
+    # The headers of a torch for the CPU lack a file that this macro stands in for.
+    flags = [PYTHON, "--torch_version=local", "--cuda_copt=-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE"]
+    with closing(Workspace(tmp_path, root)) as workspace:
+        workspace.build("@causal_conv1d//:ops", *flags)
+        (module,) = workspace.bin.glob(f"{BUILT}/ops/*.so")
+        made = outline(module, machine_code.functions)
+    assert "PyInit_causal_conv1d_cuda" in made["exports"]
+    assert any("causal_conv1d_update_kernel" in function.section for function in made["sass"])
 
 
 @pytest.mark.full

@@ -213,3 +213,34 @@ def test_pip_builds_against_the_installed_torch(tmp_path):
     assert run_python(code, site, tmp_path / "user") == "4"
     with pytest.raises(AssertionError, match=r"needs exactly torch 2.13.0a0\+git1f3, and 2.13.0"):
         run_python(code, tmp_path / "user")
+
+
+def test_the_installed_headers_are_in_the_key_and_their_place_is_not(tmp_path):
+    """A torch that is built again from edited sources keeps its version."""
+    site, workspace = tmp_path / "site", Workspace(tmp_path)
+    torch = {
+        "torch/__init__.py": "",
+        "torch/include/ATen/ATen.h": "#define VALUE 1",
+        "torch/include/torch/version.h": '#define TORCH_VERSION "9.1.0"',
+        "torch-9.1.0.dist-info/METADATA": "",
+    }
+    write(site, torch)
+    rule = (
+        "cuda_module(name='k', srcs=['k.cpp'], binding='torch', aten='//absent', exports=['value'])"
+    )
+    source = '#include <ATen/ATen.h>\nextern "C" int value() { return VALUE; }'
+    workspace.write({"BUILD.bazel": rule, "k.cpp": source})
+
+    def compiles(folder):
+        workspace.env["PYTHONPATH"] = str(folder)
+        return workspace.build("//:k", "--torch_version=local").counts["CudaHost"]
+
+    try:
+        assert compiles(site) == 1
+        write(site, {"torch/include/ATen/ATen.h": "#define VALUE 2"})
+        assert compiles(site) == 1
+        assert compiles(site.rename(tmp_path / "moved")) == 0
+        said = workspace.build("//:k", "--torch_version=2.13", fails=True).output
+        assert "neither `local` nor `locked`" in said
+    finally:
+        workspace.close()
