@@ -122,10 +122,10 @@ def test_the_wheels_go_through_an_index_to_a_user_without_cubinet(wheels, index,
         import open_ext, open_lib
         values = [open_lib.kernels.load("k", n=n).value() for n in (1, 2)]
         print(open_ext.__doc__, open_lib.open_ext.__doc__, values, open_lib.kernels.cubin("bare").suffix)
-        print(open_lib.open_ext.__file__ == open_ext.__file__)
+        print(open_lib.open_ext is open_ext)
     """  # noqa: E501
     said = run(python, "-c", textwrap.dedent(code), **jit_settings(tmp_path, "8.0"))
-    assert said.endswith("compiled [1, 2] .cubin\nTrue")
+    assert said == "compiled compiled [1, 2] .cubin\nTrue"
     assert "1.0: checked" in run(python, "-m", "open_lib._cubinet", "verify", "open_lib")
 
 

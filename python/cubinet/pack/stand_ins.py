@@ -11,26 +11,16 @@ from cubinet.core.manifest import Kernel
 _TEXT = '''\
 """Written by cubinet. Python gets the compiled module in place of this one."""
 
-import functools
 import sys
 
+# The next line may run the library's code, which must not get this module if it imports the name.
+del sys.modules[__name__]
+{statement}
 
-@functools.cache
-def _load():
-    {statement}
-
-    try:
-        return cubinet.Library({package!r}).load({kernel!r})
-    except cubinet.CubinetError as error:
-        raise ImportError(str(error), name=__name__) from error
-
-
-def __getattr__(name):
-    """Serves the code that imports this module while `_load` is still at work."""
-    return getattr(_load(), name)
-
-
-sys.modules[__name__] = _load()
+try:
+    sys.modules[__name__] = cubinet.Library({package!r}).load({kernel!r})
+except cubinet.CubinetError as error:
+    raise ImportError(str(error), name=__name__) from error
 '''
 
 
