@@ -6,12 +6,13 @@ import subprocess
 from workspace import CHECKOUT, Workspace, jit_settings, literal, run_python
 
 SCRIPT = """
-    import pathlib, sys
+    import pathlib, shutil, sys
     import jinja2, numbers_of
     template = jinja2.Template(pathlib.Path("gen/k.cu.in").read_text())
     for arch in sys.argv[1].split(","):
         number = numbers_of.arch(arch)
         pathlib.Path(sys.argv[2], f"k{number}.cu").write_text(template.render(n=number))
+    shutil.copy2("gen/k.cu.in", sys.argv[2])
     pathlib.Path(sys.argv[2], "notes.cu").write_text("not a source")
 """
 FILES = {
@@ -24,7 +25,7 @@ FILES = {
             imports = ["lib"],
             packages = ["@jinja2"],
             args = ["{archs}", "{out}"],
-            keep = ["k*.cu"],
+            keep = ["k*"],
         )
         cuda_module(name = "k", srcs = [":kernels"], deps = ["@tagged", "@packed"], binding = "c")
         kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":k"])
@@ -69,7 +70,8 @@ http(name = "packed", url = {literal(f"file://{archive}")}, strip_prefix = "pack
 """)
     try:
         workspace.build("//:wheels", archs="8.0;9.0a+PTX")
-        assert sorted(p.name for p in (workspace.bin / "kernels").iterdir()) == ["k80.cu", "k90.cu"]
+        kept = sorted(path.name for path in (workspace.bin / "kernels").iterdir())
+        assert kept == ["k.cu.in", "k80.cu", "k90.cu"]
         code = (
             "import cubinet; k = cubinet.Library('lib').load('k'); print(k.value80(), k.value90())"
         )

@@ -8,7 +8,10 @@ def _impl(ctx, pipeline):
     gencodes = sorted({choice.gencode: None for choice in ctx.attr._archs[GencodesInfo].asked.choices}, key = pipeline.order)
     archs = {pipeline.spelled(pipeline.arch_of(gencode)): None for gencode in gencodes}
     output, lines = ctx.actions.declare_directory(ctx.label.name), argument_lines(ctx)
-    files = {package_path(file): file for file in [ctx.file.script] + ctx.files.srcs}
+    files = {}
+    for file in [ctx.file.script] + ctx.files.srcs:
+        if files.setdefault(package_path(file), file) != file:
+            fail("`srcs` has two files with the path %s below their packages; rename one" % package_path(file))
     lines.add(json.encode({
         # Only a script that asks for the list depends on it.
         "args": [word.replace("{archs}", ",".join(archs)).replace("{gencodes}", ",".join(gencodes)) for word in ctx.attr.args],

@@ -46,11 +46,15 @@ def run(arguments: Arguments) -> None:
         folder = os.path.join(os.path.dirname(script), arguments.writes_to.lstrip("/"))
         if has_folder:
             Path(scratch, folder := "_cubinet_out").mkdir()
-        for path in keys.tree_files(scratch).values():
+        given = set(keys.tree_files(scratch).values())
+        # A later time then shows that the script has written the file again.
+        for path in given:
             os.utime(path, (0, 0))
         _execute(arguments, [word.replace(_OUT, folder) for word in arguments.args], scratch)
         files = keys.tree_files(Path(scratch, folder))
-        written = [name for name, path in files.items() if os.path.getmtime(path)]
+        written = [
+            name for name, path in files.items() if path not in given or os.path.getmtime(path)
+        ]
         if not written:
             where = _OUT if has_folder else f"./{folder}. Set `writes_to`, or pass it {_OUT}"
             raise CubinetError(f"{script} wrote no file into {where}")
