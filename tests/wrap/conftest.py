@@ -1,10 +1,9 @@
-import subprocess
 
 import pytest
 
 from cubinet import settings
 from cubinet.store import drafts
-from wrap.project import CUBINET, Project, gxx
+from wrap.project import Project, gxx, stop_servers
 
 
 @pytest.fixture(scope="package")
@@ -14,9 +13,7 @@ def store(tmp_path_factory):
     gxx()
     (folder / "parts").symlink_to(settings.cache_dir() / "parts")
     yield folder
-    for workspace in folder.glob("wrap/[0-9]*"):
-        user = Project(workspace, folder)
-        subprocess.run(f"{CUBINET} bazel shutdown", shell=True, cwd=workspace, env=user.env)
+    stop_servers(folder)
     drafts.remove(folder)
 
 

@@ -102,6 +102,12 @@ class Project:
         return int(self.run(shlex.join([sys.executable, "-c", code])))
 
 
+def stop_servers(store):
+    for workspace in store.glob("wrap/[0-9]*"):
+        user = Project(workspace, store)
+        subprocess.run(f"{CUBINET} bazel shutdown", shell=True, cwd=workspace, env=user.env)
+
+
 def outline(library, code=sass):
     """What must equal the unwrapped build's: the SASS, the exports and the needed libraries."""
     with open(library, "rb") as file:

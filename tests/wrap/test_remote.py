@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from bazel.servers import Engine
-from wrap.project import CUBINET, gxx
+from wrap.project import CUBINET, gxx, stop_servers
 from wrap.test_ninja import SMALL
 
 
@@ -21,6 +21,8 @@ class SameImage(Engine):
 def test_only_a_worker_with_the_same_compiler_is_used(project, kind):
     value = 10 + len(kind.__name__)
     project.write(SMALL | {"include/value.h": f"#define VALUE {value}\n"})
+    # A server that has used another engine leaves out files that it takes this one to have.
+    stop_servers(project.store)
     with closing(kind()) as engine:
         said = project.wrap("ninja -C build", **engine.writer)
     assert project.call("build/m.so", "value") == value
