@@ -144,6 +144,17 @@ def test_a_closed_library_ships_no_source(wheels, tmp_path):
     assert run(sys.executable, "-m", "cubinet", "verify", "closed_lib", **settings).endswith("ok")
 
 
+def test_a_remedy_names_only_what_the_users_of_the_library_have(wheels, tmp_path):
+    site = unpacked(tmp_path / "site", wheels["open_lib"], wheels["open_lib_jit_cache_cu13_sm80"])
+    settings = jit_settings(tmp_path, "9.0") | {"PYTHONPATH": str(site), "CUBINET_DISABLE_JIT": "1"}
+    command = [sys.executable, "-c", "import open_lib"]
+    said = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True).stderr
+    assert "install a provider wheel built from open_lib 1.0 with --cuda_archs covering" in said
+    assert "providers come with `pip install 'open_lib[cu12]==1.0'` or" in said
+    assert "run `python -m open_lib._cubinet prebuild` first" in said
+    assert "open_lib_jit_cache " not in said and "`cubinet " not in said
+
+
 def test_two_versions_of_the_loader_share_a_process_and_a_store(wheels, tmp_path):
     site = unpacked(
         tmp_path / "site", *(path for path in wheels.values() if "sm80" not in path.name)

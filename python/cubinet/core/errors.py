@@ -1,5 +1,12 @@
 """The errors that cubinet raises."""
 
+# The users of a standalone library have only its copy of this package, `mylib._cubinet`.
+_PACKAGE = __name__.removesuffix(".core.errors")
+PROGRAM = _PACKAGE if _PACKAGE == "cubinet" else f"python -m {_PACKAGE}"
+"""The start of a command that a remedy names."""
+OWNER = _PACKAGE.partition(".")[0]
+"""What a user upgrades to get a later version of this code."""
+
 
 class CubinetError(Exception):
     """Base of all errors that cubinet raises. The message names the cause and the remedy."""

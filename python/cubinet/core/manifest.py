@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from cubinet.core import keys
-from cubinet.core.errors import FormatError
+from cubinet.core.errors import OWNER, FormatError
 
 FORMAT = 2
 
@@ -146,7 +146,7 @@ class Listing:
         if (version := self.header.get("format")) not in (1, FORMAT):
             raise FormatError(
                 f"{origin} has format {version}, and this cubinet reads formats 1 and {FORMAT}; "
-                "upgrade cubinet"
+                f"upgrade {OWNER}"
             )
         if not data.endswith(b"\n"):
             raise FormatError(f"{origin} is cut short; reinstall its wheel")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cubinet.core import keys
-from cubinet.core.errors import FormatError
+from cubinet.core.errors import OWNER, FormatError
 from cubinet.core.languages import HOST_LANGUAGES, has_device_code
 
 FORMAT = 2
@@ -127,7 +127,7 @@ class Recipe:
             if (version := fields.pop("format")) == 1:
                 fields |= {"glue": 1, "units": list(map(_from_format_1, fields["units"]))}
             elif version != FORMAT:
-                raise FormatError(f"the recipe has format {version}, not {FORMAT}; upgrade cubinet")
+                raise FormatError(f"the recipe has format {version}, not {FORMAT}; upgrade {OWNER}")
             return cls(units=[Unit(**unit) for unit in fields.pop("units")], **fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise FormatError(f"the recipe is damaged ({error!r}); reinstall it") from error

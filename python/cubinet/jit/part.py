@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from cubinet import child, settings
-from cubinet.core.errors import CubinetError, InputError, NoCompilerError
+from cubinet.core.errors import PROGRAM, CubinetError, InputError, NoCompilerError
 
 OR_LOCKED = ", or set CUBINET_JIT_TOOLKIT=locked to download a pinned toolchain"
 
@@ -65,7 +65,7 @@ def install(part: Part) -> str:
     if not folder.exists():
         if settings.offline():
             raise NoCompilerError(
-                f"CUBINET_OFFLINE is set, and {folder} is not installed. Run `cubinet prebuild` "
+                f"CUBINET_OFFLINE is set, and {folder} is not installed. Run `{PROGRAM} prebuild` "
                 "once with a network"
             )
         # The installer changes sys.path and runs an event loop, and a server has its own.

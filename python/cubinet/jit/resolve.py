@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cubinet import settings
 from cubinet.core.errors import (
+    PROGRAM,
     CubinetError,
     JitDisabledError,
     NoArtifactError,
@@ -64,8 +65,8 @@ def refusal(search: Search) -> Refusal | None:
     if search.host.runtime.unsupported(request.kernel, request.devices[0]):
         return Refusal(NoArtifactError, "")
     if settings.jit_disabled():
-        remedy = "CUBINET_DISABLE_JIT forbids a compile; unset it, or run `cubinet prebuild` first."
-        return Refusal(JitDisabledError, remedy)
+        remedy = f"unset it, or run `{PROGRAM} prebuild` first"
+        return Refusal(JitDisabledError, f"CUBINET_DISABLE_JIT forbids a compile; {remedy}.")
     return None
 
 

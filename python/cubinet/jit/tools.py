@@ -7,7 +7,7 @@ import shutil
 from typing import TYPE_CHECKING, NamedTuple
 
 from cubinet import bindings, settings, vendors
-from cubinet.core.errors import NoCompilerError
+from cubinet.core.errors import OWNER, NoCompilerError
 from cubinet.graph.values import Toolkit
 from cubinet.jit import headers
 from cubinet.jit.part import OR_LOCKED, Part, locked, or_locked
@@ -55,7 +55,7 @@ class Tools(NamedTuple):
     def for_search(cls, search: Search) -> Tools:
         kernel = search.request.kernel
         if kernel.binding not in ("", *bindings.NAMES):
-            raise NoCompilerError(f"It has the unknown binding {kernel.binding!r}. Upgrade cubinet")
+            raise NoCompilerError(f"It has the unknown binding {kernel.binding!r}. Upgrade {OWNER}")
         return cls.find(bindings.of(kernel) if kernel.binding else None, search.host)
 
     def version(self) -> str:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from cubinet import settings, vendors
 from cubinet.core import manifest
-from cubinet.core.errors import CubinetError, FormatError, InputError
+from cubinet.core.errors import OWNER, PROGRAM, CubinetError, FormatError, InputError
 from cubinet.core.manifest import File, Kernel
 from cubinet.loader import sites
 from cubinet.loader.provider import Provider, read_listing
@@ -59,7 +59,7 @@ class Catalog:
     def kernel(self, name: str) -> Kernel:
         for kernel in self.index.find(Kernel, "kernel", name):
             if kernel.vendor not in vendors.NAMES:
-                raise FormatError(f"{name} is for the GPUs of {kernel.vendor}; upgrade cubinet")
+                raise FormatError(f"{name} is for the GPUs of {kernel.vendor}; upgrade {OWNER}")
             return kernel
         valid = ", ".join(kernel.kernel for kernel in self.index.all(Kernel)) or "none"
         raise InputError(f"{self.package} has no kernel {name!r}; its kernels: {valid}")
@@ -72,7 +72,7 @@ class Catalog:
         for file in self.index.find(File, "file", name):
             return file
         raise InputError(
-            f"{self.package} has no file {name!r}; `cubinet list {self.package}` shows its files"
+            f"{self.package} has no file {name!r}; `{PROGRAM} list {self.package}` shows its files"
         )
 
     def pinned(self, *, download: bool) -> Iterator[Provider | PassedOver]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cubinet import bindings
 from cubinet.core import keys
-from cubinet.core.errors import EntryError, NoArtifactError
+from cubinet.core.errors import OWNER, EntryError, NoArtifactError
 from cubinet.core.manifest import Artifact
 from cubinet.loader import fit, process
 from cubinet.loader.search import Found, Search
@@ -50,7 +50,7 @@ def _loaded(found: Found, search: Search) -> Any:
     artifact, kernel = found.artifact, search.request.kernel
     identity = artifact.key if fit.is_named(kernel) else artifact.sha256
     if artifact.binding not in bindings.NAMES:
-        raise EntryError(f"has the unknown binding {artifact.binding!r}; upgrade cubinet")
+        raise EntryError(f"has the unknown binding {artifact.binding!r}; upgrade {OWNER}")
     try:
         # These imports load the libraries whose symbols the module needs.
         for distribution in sorted(artifact.requires):

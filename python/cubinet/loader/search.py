@@ -86,16 +86,17 @@ class Search:
         package, kernel, devices = self.catalog.package, self.request.kernel, self.request.devices
         if reason := devices and self.host.runtime.unsupported(kernel, devices[0]):
             return reason
-        if self.catalog.extras and not self.catalog.providers:
-            choices = (
-                f"`pip install '{name}=={self.catalog.version}'`" for name in self.catalog.extras
-            )
-            return f"Run {' or '.join(choices)}."
+        version = self.catalog.version
+        choices = " or ".join(f"`pip install '{name}=={version}'`" for name in self.catalog.extras)
+        if choices and not self.catalog.providers:
+            return f"Run {choices}."
+        # A standalone library's providers have other names, and a stranger could register this one.
         kind = wheel_names.FAT if kernel.binding else wheel_names.CUBIN
-        wheel = wheel_names.provider(package, kind)
+        wheel = "provider" if choices else wheel_names.provider(package, kind)
+        offered = f" The library's own providers come with {choices}." if choices else ""
         gpus = f" with --{kernel.vendor}_archs covering {';'.join(devices)}" if devices else ""
         install = "Remove one of the causes listed, or install" if self._passed_over else "Install"
-        return f"{install} a {wheel} wheel built from {package} {self.catalog.version}{gpus}."
+        return f"{install} a {wheel} wheel built from {package} {version}{gpus}.{offered}"
 
     def error(self) -> NoArtifactError:
         problem = f"{self.catalog.package} has no usable artifact for {self.request}."

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cubinet.core import keys
-from cubinet.core.errors import FormatError
+from cubinet.core.errors import OWNER, FormatError
 
 FORMAT = 1
 
@@ -56,7 +56,7 @@ class Lock:
         try:
             fields = json.loads(path.read_bytes())
             if (version := fields.pop("format")) != FORMAT:
-                raise FormatError(f"{path} has format {version}, not {FORMAT}; upgrade cubinet")
+                raise FormatError(f"{path} has format {version}, not {FORMAT}; upgrade {OWNER}")
             return cls(**fields)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise FormatError(f"{path} is not a lock ({error!r}); see docs/toolchains.md") from None
