@@ -3,7 +3,7 @@
 import time
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=60):
     """Gives the first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (answer := condition()):

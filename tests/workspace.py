@@ -112,6 +112,15 @@ class Workspace:
         ]
         return Build(done.returncode, done.stdout, executed)
 
+    def refuses(self, package, cases):
+        """Each case is the files of a Bazel package, and words that its error must have."""
+        cases = list(cases)
+        for number, (files, _) in enumerate(cases):
+            self.write(files, f"{package}/{number}")
+        build = self.build(f"//{package}/...", "--keep_going", fails=True)
+        assert [words for _, words in cases if words not in build.output] == [], build.output
+        return build
+
     def wheels(self, package, target="wheels"):
         """Each built wheel, by its folder: `library`, `jit_cache`, `cubin`..."""
         return {path.parent.name: path for path in (self.bin / package / target).glob("*/*.whl")}

@@ -86,7 +86,7 @@ class Server:
             with socket.socket() as client:
                 return not client.connect_ex(("127.0.0.1", port))
 
-        wait_until(listens)
+        wait_until(listens, 120)
 
     def _start_nginx(self, locations):
         nginx = installed("nginx")

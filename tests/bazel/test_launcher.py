@@ -135,7 +135,7 @@ def test_a_signal_ends_the_build_and_the_gateway(filled, runner, number):
         build.send_signal(number)
         output, _ = build.communicate()
     assert build.returncode == (-number if number == signal.SIGKILL else 8), output
-    wait_until(lambda: not any(map(is_running, children)))
+    wait_until(lambda: not any(map(is_running, children)), 120)
     if number == signal.SIGKILL:
         (folder / "socket").unlink(missing_ok=True)
         folder.rmdir()

@@ -41,7 +41,7 @@ def start(runner, attributes, *flags):
 def most_at_once(runner, attributes, *flags):
     with start(runner, attributes, *flags) as build:
         counts = [0]
-        wait_until(lambda: counts.append(len(compiles(runner))) or build.poll() is not None)
+        wait_until(lambda: counts.append(len(compiles(runner))) or build.poll() is not None, 120)
         assert build.returncode == 0, build.stdout.read()
     return max(counts)
 
@@ -84,7 +84,7 @@ def test_a_killed_compiler_is_named_with_its_source_and_gencode(warm):
         assert build.poll() is None, build.stdout.read()
 
     with start(warm, "") as build:
-        gencode = wait_until(kill_cicc)
+        gencode = wait_until(kill_cicc, 120)
         output, _ = build.communicate()
     assert build.returncode == 1
     assert re.search(rf"m/m\.cu \[\w+_{gencode}\]: cicc was killed.*memory.*MAX_JOBS", output), (
@@ -105,7 +105,7 @@ def test_the_memory_log_outlives_a_killed_launcher(warm, tmp_path):
     warm.env["CUBINET_MEMORY_LOG"] = str(log)
     warm.write({"BUILD": 'genrule(name = "s", outs = ["o"], cmd = "sleep 600")'}, "s")
     with warm.start("build", "//s") as build:
-        wait_until(lambda: log.exists() and log.read_text().count("\n") >= 2)
+        wait_until(lambda: log.exists() and log.read_text().count("\n") >= 2, 120)
         build.kill()
     for line in log.read_text().splitlines():
         match = re.fullmatch(

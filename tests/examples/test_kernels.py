@@ -180,8 +180,9 @@ def test_the_gpu_check(gpu_check):
     assert launches == {"passed" if driver.gpus() else "stopped at the launch"}
     assert outcomes["kernels/test_launch.py::test_tracing_needs_no_gpu[linear]"] == "passed"
     files = {test.partition("::")[0] for test in outcomes}
-    files.add("checks/test_examples.py")  # All its tests are slow.
-    assert files == {str(path.relative_to(gpu_check)) for path in gpu_check.glob("*/test_*.py")}
+    all_slow = "\npytestmark = pytest.mark.slow\n"
+    quick = (path for path in gpu_check.glob("*/test_*.py") if all_slow not in path.read_text())
+    assert files == {str(path.relative_to(gpu_check)) for path in quick}
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ def test_sixteen_workers_share_one_download(wheels, mirror, python):
     wheels.move_to_mirror(mirror)
     mirror.faults = ["stall"]
     workers = [python.start("print(library.load('k').value())") for _ in range(16)]
-    wait_until(lambda: all(map(waits_for_a_lock, workers)))
+    wait_until(lambda: all(map(waits_for_a_lock, workers)), 120)
     mirror.resume.set()
     assert [python.finish(worker) for worker in workers] == ["6"] * 16
     assert len(mirror.requests) == len(set(mirror.requests)) == 2
@@ -44,9 +44,9 @@ def test_threads_share_one_download(mirror):
 def test_others_go_on_when_the_downloader_is_killed(mirror, python, store):
     mirror.faults = ["stall"]
     victim = python.start(GET)
-    wait_until(lambda: any(path.stat().st_size for path in Path(store.work).rglob("a.h")))
+    wait_until(lambda: any(path.stat().st_size for path in Path(store.work).rglob("a.h")), 120)
     others = [python.start(GET) for _ in range(3)]
-    wait_until(lambda: all(map(waits_for_a_lock, others)))
+    wait_until(lambda: all(map(waits_for_a_lock, others)), 120)
     assert os.listdir(store.entries) == []
     victim.kill()
     assert [python.finish(other) for other in others] == [str(len(DATA))] * 3

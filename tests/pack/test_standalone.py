@@ -83,7 +83,7 @@ def index(tmp_path):
     with (log := tmp_path / "index.log").open("w") as output:
         server = subprocess.Popen(command, stdout=output, stderr=output)
     try:
-        wait_until(lambda: "Listening on" in log.read_text())
+        wait_until(lambda: "Listening on" in log.read_text(), 120)
         yield f"http://127.0.0.1:{port}"
     finally:
         server.kill()
@@ -181,8 +181,5 @@ def test_bad_attributes(workspace, package):
         "standalone = True, requires = ['cubinet @ file:///a']": "needs no cubinet; take it out",
         "standalone = True, layout = '{name}.so'": "`standalone` belongs to wheels that",
     }
-    for number, attributes in enumerate(cases):
-        rule = f"kernel_wheels(name = 'w', package = 'a', version = '1', {attributes})"
-        workspace.write({"BUILD.bazel": rule}, f"{package}/{number}")
-    output = workspace.build(f"//{package}/...", "--keep_going", fails=True).output
-    assert [words for words in cases.values() if words not in output] == [], output
+    rule = "kernel_wheels(name = 'w', package = 'a', version = '1', {})"
+    workspace.refuses(package, (({"BUILD.bazel": rule.format(c)}, w) for c, w in cases.items()))

@@ -30,14 +30,13 @@ REFUSED = {
 
 
 def test_refusals(workspace, package):
-    for number, attributes in enumerate(REFUSED):
+    def files(attributes):
         rule = f"cuda_module(name = 'k', srcs = ['k.cpp'], binding = 'c', {attributes})"
-        workspace.write({"BUILD.bazel": rule, "k.cpp": "", "a.cu": ""}, f"{package}/{number}")
+        return {"BUILD.bazel": rule, "k.cpp": "", "a.cu": ""}
+
+    cases = [(files(case), words) for case, words in REFUSED.items()]
     wheels = "kernel_wheels(name = 'w', package = 'a', version = '1', size_limit_mb = -1)"
-    workspace.write({"BUILD.bazel": wheels}, package)
-    build = workspace.build(f"//{package}/...", "--keep_going", fails=True)
-    expected = [*REFUSED.values(), "`size_limit_mb` is -1"]
-    assert [words for words in expected if words not in build.output] == [], build.output
+    build = workspace.refuses(package, [*cases, ({"BUILD.bazel": wheels}, "`size_limit_mb` is -1")])
     assert not build.compiles
 
 

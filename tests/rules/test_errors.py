@@ -64,11 +64,11 @@ BAD_TARGETS = {
 
 
 def test_bad_targets(workspace, package):
-    for number, attributes in enumerate(BAD_TARGETS):
+    def files(attributes):
         rule = f"cuda_module(name = 'k', srcs = ['k.cpp'], binding = 'c', {attributes})"
-        workspace.write({"BUILD.bazel": rule, "k.cpp": KERNEL}, f"{package}/{number}")
-    output = workspace.build(f"//{package}/...", "--keep_going", fails=True).output
-    assert [words for words in BAD_TARGETS.values() if words not in output] == [], output
+        return {"BUILD.bazel": rule, "k.cpp": KERNEL}
+
+    workspace.refuses(package, ((files(case), words) for case, words in BAD_TARGETS.items()))
 
 
 def test_a_module_has_one_torch_namespace(workspace, package):

@@ -89,10 +89,10 @@ def test_bad_generators(workspace, package):
         ("imports = ['lib']", ""): "`imports` has lib, in which no file",
         ("args = ['{out}'], writes_to = 'a'", ""): "for one without {out}",
     }
-    for number, (attributes, script) in enumerate(cases):
+
+    def files(attributes, script):
         rules = 'load("@cubinet//cuda_rules:defs.bzl", "cuda_generator")\n'
         rules += f"cuda_generator(name = 'g', script = 'gen/g.py', {attributes})"
-        files = {"BUILD.bazel": rules, "gen/g.py": script}
-        workspace.write(files, f"{package}/{number}")
-    output = workspace.build(f"//{package}/...", "--keep_going", fails=True).output
-    assert [words for words in cases.values() if words not in output] == [], output
+        return {"BUILD.bazel": rules, "gen/g.py": script}
+
+    workspace.refuses(package, ((files(*case), words) for case, words in cases.items()))

@@ -187,8 +187,5 @@ def test_bad_names(workspace, package):
         + module("l", "'a.b'")
         + wheels("kernels = ['k', 'l']"): "k and l both",
     }
-    for number, rules in enumerate(cases):
-        files = {"BUILD.bazel": rules, "k.cpp": 'extern "C" void PyInit_b() {}', "a/b.py": ""}
-        workspace.write(files, f"{package}/{number}")
-    output = workspace.build(f"//{package}/...", "--keep_going", fails=True).output
-    assert [words for words in cases.values() if words not in output] == [], output
+    files = {"k.cpp": 'extern "C" void PyInit_b() {}', "a/b.py": ""}
+    workspace.refuses(package, ((files | {"BUILD.bazel": r}, words) for r, words in cases.items()))
