@@ -8,12 +8,9 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import unearth
-
 from benchmarks.sidebyside import toolchain
 from benchmarks.sidebyside.measure import Command
-from cubinet.core.errors import CubinetError
-from cubinet.provision import parts
+from cubinet.provision import parts, sdists
 
 _BUILD_TOOLS = (
     *("ninja==1.13.2", "numpy==2.4.6", "packaging==26.4", "pip==26.3.1"),
@@ -68,12 +65,8 @@ class Package:
     """They make its build compile, and not download a wheel."""
 
     def unpack(self, root: Path) -> Path:
-        finder = unearth.PackageFinder(
-            index_urls=os.environ.get("PIP_INDEX_URL", "").split(), no_binary=[":all:"]
-        )
-        if not (found := finder.find_best_match(self.pin).best):
-            raise CubinetError(f"the index has no source package of {self.pin}")
-        return finder.download_and_unpack(found.link, root, hashes={"sha256": [self.sha256]})
+        sdists.unpack(self.pin, self.sha256, root)
+        return root
 
 
 CAUSAL_CONV1D = Package(

@@ -1,6 +1,7 @@
 """Runs a module of this package in a new Python, in which the package is named `cubinet`.
 
-In a standalone library it has another name, and to import that would run the library's own code.
+`python -m` might find another cubinet in the current folder, or none. In a standalone library the
+package also has another name, and to import that would run the library's own code.
 """
 
 import os

@@ -65,11 +65,11 @@ def build_wheel(
         stated = repack.metadata(base)
         flags.append(f"--wheel_version={stated['Version']}")
         with target._replace(flags=flags).wheels() as wheels:
-            index, tag = members.index_of(wheels[0]), repack.tag(base, wheels[1:])
+            index, artifacts = members.index_of(wheels[0]), members.artifacts(wheels[1:])
             requirements.check(stated.get_all("Requires-Dist", []), index)
             imports.refuse_rivals(base, index)
-            package, added = index.header["package"], members.merged(wheels)
-            pins = requirements.pins(members.artifacts(wheels[1:]))
+            package, tag = index.header["package"], repack.tag(base, wheels[1:], artifacts)
+            added, pins = members.merged(wheels), requirements.pins(artifacts)
             return repack.write(base, package, tag, added, pins, wheel_directory)
 
 
@@ -86,7 +86,7 @@ def build_editable(
         built = editable.build(target)
         added = [(f"{manifest.EDITABLE}{built.name}.py", editable.hook(target))]
         added += imports.finder(read_listing(str(built / manifest.INDEX)))
-        tag, own = repack.tag(base, []), requirements.of_editable(Path.cwd())
+        tag, own = repack.tag(base, [], []), requirements.of_editable(Path.cwd())
         return repack.write(base, built.name, tag, added, own, wheel_directory)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cubinet.core import manifest
+from cubinet.pack import archive
 
 
 def index_of(library: Path) -> manifest.Listing:
@@ -21,8 +22,7 @@ def artifacts(providers: list[Path]) -> list[manifest.Artifact]:
 
 def _listing(path: Path, below_package: str) -> manifest.Listing:
     with zipfile.ZipFile(path) as wheel:
-        (name,) = (name for name in wheel.namelist() if name.partition("/")[2] == below_package)
-        return manifest.Listing(wheel.read(name), name)
+        return archive.listing(wheel, below_package)
 
 
 def merged(wheels: list[Path]) -> Iterator[tuple[str, bytes]]:

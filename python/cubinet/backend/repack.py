@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipInfo
 
 from wheel.wheelfile import WheelFile
 
-from cubinet.backend import members, requirements
+from cubinet.backend import requirements
 from cubinet.core import manifest
 
 
@@ -23,13 +23,13 @@ def metadata(base: Path) -> Message:
         return BytesParser().parsebytes(wheel.read(f"{wheel.dist_info_path}/METADATA"))
 
 
-def tag(base: Path, providers: list[Path]) -> str:
+def tag(base: Path, providers: list[Path], artifacts: list[manifest.Artifact]) -> str:
     """The wheel's tag: the narrowest that setuptools' wheel or any provider needs."""
     python, abi, platform = base.stem.split("-")[-3:]
     for path in providers:
         if platform == "any":
             platform = path.stem.rpartition("-")[2]
-    if any(artifact.python for artifact in members.artifacts(providers)):
+    if any(artifact.python for artifact in artifacts):
         python = abi = f"cp{sys.version_info[0]}{sys.version_info[1]}"
     return f"{python}-{abi}-{platform}"
 

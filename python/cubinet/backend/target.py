@@ -11,20 +11,13 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cubinet import settings
+from cubinet import child, settings
 from cubinet.backend import failure
 from cubinet.bazel import home, installed_torch
 from cubinet.core import wheel_names
 from cubinet.core.errors import CompileError, InputError
 from cubinet.store import drafts
 from cubinet.store.shelf import Shelf
-
-# The child is told where this cubinet is. It might otherwise import another one from the project's
-# folder, or find none.
-_LAUNCH = (
-    "import sys; sys.path[0] = sys.argv[1]; from cubinet.launcher import main; "
-    "sys.exit(main(sys.argv[2:]))"
-)
 
 
 class Target(NamedTuple):
@@ -75,7 +68,7 @@ class Target(NamedTuple):
     def _bazel(self, scratch: Path, command: str, *words: str) -> str:
         # Without a server nothing outlives the build, and the user's own server is left alone.
         startup = ["--batch", f"--output_base={scratch / 'output'}"]
-        launcher = [sys.executable, "-c", _LAUNCH, str(Path(__file__).parents[2])]
+        launcher = [*child.command("__main__"), "bazel"]
         messages = []
         with (
             open(scratch / "stdout", "wb") as output,
@@ -88,17 +81,17 @@ class Target(NamedTuple):
                 stderr=subprocess.PIPE,
                 text=True,
                 errors="replace",
-            ) as child,
+            ) as bazel,
         ):
             try:
-                for line in child.stderr or ():
+                for line in bazel.stderr or ():
                     messages.append(line)
                     if not self.quiet:
                         print(line, end="", file=sys.stderr, flush=True)
             except BaseException:
-                child.kill()
+                bazel.kill()
                 raise
-        if child.returncode:
+        if bazel.returncode:
             problem = f"Bazel could not {command} {self.label} in {self.root}."
             raise CompileError(failure.explain("".join(messages), problem))
         return os.fsdecode((scratch / "stdout").read_bytes())

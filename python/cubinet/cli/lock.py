@@ -17,18 +17,10 @@ _EXAMPLES = (
     "cuda 13.1; gcc 14; torch 2.13.0; pypi nvidia-nccl-cu13==2.28.9; python jinja2; "
     "conda nccl=2.29 cuda-version=13.0; sdist vllm==0.36.0; update locks/cuda-13.1.json"
 )
-# The kinds of package that have no library to link, each with what to do with its target.
-_PLAIN = {
-    "torch": 'set `aten = "@{}"`',
-    "python": 'put "@{}" in the `packages` of a generator',
-    "sdist": "declare its targets in {}.BUILD.bazel",
-}
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "kind", type=str.lower, choices=[*vendors.NAMES, "gcc", "pypi", "conda", *_PLAIN, "update"]
-    )
+    parser.add_argument("kind", type=str.lower, choices=[*vendors.NAMES, *_KINDS, "update"])
     parser.add_argument(
         "specs", nargs="+", metavar="WHAT", help=f"a version, packages or locks, as in: {_EXAMPLES}"
     )
@@ -58,9 +50,7 @@ def run(args: argparse.Namespace) -> int:
     if not folder.is_relative_to(root):
         raise InputError(f"--folder must lie in {root}, where Bazel can read it")
     package = "/".join(folder.relative_to(root).parts)
-    is_toolchain = args.kind in (*vendors.NAMES, "gcc")
-    lock = _toolchain if is_toolchain else _plain_package if args.kind in _PLAIN else _package
-    files, lines, usage = lock(args, folder, package)
+    files, lines, usage = _KINDS.get(args.kind, _toolchain)(args, folder, package)
     if not any((folder / name).exists() for name in ("BUILD", "BUILD.bazel")):
         files["BUILD.bazel"] = ""
     folder.mkdir(parents=True, exist_ok=True)
@@ -134,30 +124,57 @@ def _package(args: argparse.Namespace, folder: Path, package: str) -> _Result:
     return files, [starlark.use_extension("packages"), *lines], f'put "@{name}" in `deps`'
 
 
-def _plain_package(args: argparse.Namespace, folder: Path, package: str) -> _Result:
+def _torch(args: argparse.Namespace, folder: Path, package: str) -> _Result:
+    if not (match := re.fullmatch(r"(?:torch[-= ]*)?v?(\d+\.\d+[\w.+]*)", _only_spec(args))):
+        raise InputError(f"{args.specs[0]!r} is no version; write `torch 2.13.0`")
+    name, lines = _plain(args, folder, package, f"torch_{match[1]}")
+    files = {f"{name}.json": package_locks.of_torch(match[1]).dumps()}
+    return files, lines, f'set `aten = "@{name}"`'
+
+
+def _python(args: argparse.Namespace, folder: Path, package: str) -> _Result:
+    first, *_ = map(package_locks.name_of, args.specs)
+    name, lines = _plain(args, folder, package, first)
+    files = _with_build_file(name, package_locks.of_python(args.specs))
+    return files, lines, f'put "@{name}" in the `packages` of a generator'
+
+
+def _sdist(args: argparse.Namespace, folder: Path, package: str) -> _Result:
+    spec = _only_spec(args)
+    name, lines = _plain(args, folder, package, package_locks.name_of(spec))
+    files = _with_build_file(name, package_locks.of_sdist(spec))
+    return files, lines, f"declare its targets in {name}.BUILD.bazel"
+
+
+_KINDS = {
+    "gcc": _toolchain,
+    "pypi": _package,
+    "conda": _package,
+    "torch": _torch,
+    "python": _python,
+    "sdist": _sdist,
+}
+
+
+def _only_spec(args: argparse.Namespace) -> str:
+    if len(args.specs) > 1:
+        raise InputError(f"`{args.kind}` locks one at a time; run it for each")
+    return str(args.specs[0]).strip()
+
+
+def _plain(
+    args: argparse.Namespace, folder: Path, package: str, default: str
+) -> tuple[str, list[str]]:
+    """For a package with no library to link: its repository, and the lines that declare it."""
     if args.aarch64 or args.requires:
         raise InputError(f"`{args.kind}` takes neither --aarch64 nor --requires")
-    if args.kind != "python" and len(args.specs) > 1:
-        raise InputError(f"`{args.kind}` locks one at a time; run it for each")
-    if args.kind != "torch":
-        first, *_ = map(package_locks.name_of, args.specs)
-    elif match := re.fullmatch(r"(?:torch[-= ]*)?v?(\d+\.\d+[\w.+]*)", args.specs[0].strip()):
-        first = f"torch_{match[1]}"
-    else:
-        raise InputError(f"{args.specs[0]!r} is no version; write `torch 2.13.0`")
-    name = _repository(args, first)
+    name = _repository(args, default)
     _refuse_existing(args, folder, [f"{name}.json", f"{name}.BUILD.bazel"])
-    if args.kind == "torch":
-        lock = package_locks.of_torch(first.removeprefix("torch_"))
-    elif args.kind == "python":
-        lock = package_locks.of_python(args.specs)
-    else:
-        lock = package_locks.of_sdist(args.specs[0])
-    files = {f"{name}.json": lock.dumps()}
-    if args.kind != "torch":
-        files[f"{name}.BUILD.bazel"] = starlark.folder_build_file(name)
-    lines = [starlark.use_extension("packages"), starlark.package_lines(package, name)]
-    return files, lines, _PLAIN[args.kind].format(name)
+    return name, [starlark.use_extension("packages"), starlark.package_lines(package, name)]
+
+
+def _with_build_file(name: str, lock: Lock) -> dict[str, str]:
+    return {f"{name}.json": lock.dumps(), f"{name}.BUILD.bazel": starlark.folder_build_file(name)}
 
 
 def _repository(args: argparse.Namespace, default: str) -> str:

@@ -16,17 +16,11 @@ from cubinet.loader.search import Found, Search
 
 def resident(request: fit.Request) -> Found | None:
     """The file that this process has already loaded under a variant's name, if any."""
-    key, name = request.key, request.kernel.import_name
-    # torch would end the process if a namespace were defined twice.
-    if process.imported.get(name, key) != key:
-        raise NoArtifactError(
-            f"{request.label} cannot load: this process already has a module {name} that was "
-            "built from other sources. Restart the process"
-        )
-    if key not in process.modules:
+    _refuse_other_sources(request)
+    if request.key not in process.modules:
         return None
     # Another version of the loader may have noted further fields.
-    noted = process.modules[key][0]
+    noted = process.modules[request.key][0]
     artifact = Artifact(**{name: noted[name] for name in Artifact._fields if name in noted})
     return Found(artifact, noted["file"], noted["origin"])
 
@@ -46,6 +40,16 @@ def enter(found: Found, search: Search) -> Any:
         return process.extensions[kernel.import_name]
 
 
+def _refuse_other_sources(request: fit.Request) -> None:
+    """torch would end the process if a namespace were defined twice."""
+    name = request.kernel.import_name
+    if process.imported.get(name, request.key) != request.key:
+        raise NoArtifactError(
+            f"{request.label} cannot load: this process already has a module {name} that was "
+            "built from other sources. Restart the process"
+        )
+
+
 def _loaded(found: Found, search: Search) -> Any:
     artifact, kernel = found.artifact, search.request.kernel
     identity = artifact.key if fit.is_named(kernel) else artifact.sha256
@@ -63,7 +67,7 @@ def _loaded(found: Found, search: Search) -> Any:
                     raise EntryError(
                         "was replaced after this process loaded it; restart the process"
                     )
-                resident(search.request)
+                _refuse_other_sources(search.request)
                 module = _open(found, search)
                 noted = artifact._asdict() | {"file": found.path, "origin": found.origin}
                 process.modules[identity] = (noted, module)

@@ -11,7 +11,7 @@ import struct
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from zipfile import ZipInfo
+from zipfile import ZipFile, ZipInfo
 
 from packaging.metadata import Metadata
 from packaging.utils import canonicalize_name
@@ -19,6 +19,7 @@ from wheel.wheelfile import WheelFile
 
 from cubinet.build import deflated
 from cubinet.build.scanned import Content
+from cubinet.core import manifest
 from cubinet.core.errors import CubinetError
 
 File = Path | deflated.Member
@@ -68,6 +69,12 @@ def read(folders: Iterable[str]) -> Iterator[WheelFile]:
         for path in sorted(Path(folder).glob("*.whl")):
             with WheelFile(path) as wheel:
                 yield wheel
+
+
+def listing(wheel: ZipFile, below_package: str) -> manifest.Listing:
+    """The index or the manifest of a wheel."""
+    (name,) = (name for name in wheel.namelist() if name.partition("/")[2] == below_package)
+    return manifest.Listing(wheel.read(name), name)
 
 
 def stem_of(metadata: Metadata) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import glob
 import re
-import sys
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -72,7 +71,8 @@ def of_python(specs: list[str]) -> Lock:
 
 
 def of_sdist(spec: str) -> Lock:
-    return Lock(sdist=dict([sdists.pin(spec.strip(), parts.builtin("unearth")[0])]))
+    parts.importable("unearth")
+    return Lock(sdist=dict([sdists.pin(spec.strip())]))
 
 
 def _survey(lock: Lock, versions: dict[str, str]) -> Package:
@@ -102,8 +102,7 @@ def _survey(lock: Lock, versions: dict[str, str]) -> Package:
 
 
 def _soname(library: Path) -> str | None:
-    if (part := str(parts.builtin("elf")[0])) not in sys.path:
-        sys.path.insert(0, part)
+    parts.importable("elf")
     from elftools.common.exceptions import ELFError
     from elftools.elf.dynamic import DynamicSegment
     from elftools.elf.elffile import ELFFile

@@ -19,6 +19,13 @@ def builtin(name: str) -> tuple[Path, Lock]:
     return install(path), Lock.read(path)
 
 
+def importable(name: str, below: str = "") -> Path:
+    """Installs one of cubinet's own locks, and lets this process import its Python packages."""
+    part, _ = builtin(name)
+    _put_on_path(part / below)
+    return part
+
+
 def location(lock_path: Path) -> Path:
     """Where a lock's part is, or would be, installed. It is not pruned while this process runs."""
     return _folder(lock_path, Lock.read(lock_path))
@@ -64,8 +71,12 @@ def _load_installer() -> None:
         say("installing the conda client")
         with drafts.draft(part, Shelf("parts").work()) as draft:
             pypi.unpack(lock, draft)
-    if str(part) not in sys.path:
-        sys.path.insert(0, str(part))
+    _put_on_path(part)
+
+
+def _put_on_path(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
 
 
 def _folder(lock_path: Path, lock: Lock) -> Path:
@@ -84,7 +95,8 @@ def unpack(lock: Lock, scratch: Path, label: str, downloads: Path | None = None)
         pypi.unpack(lock, scratch / "wheels" / "site-packages")
         layout.merge(scratch / "wheels", prefix)
     for pinned, digest in lock.sdist.items():
-        sdists.unpack(pinned, digest, scratch / pinned, builtin("unearth")[0])
+        importable("unearth")
+        sdists.unpack(pinned, digest, scratch / pinned)
         layout.merge(scratch / pinned, prefix)
     return prefix
 

@@ -1,4 +1,7 @@
-"""Pins and unpacks source packages. pip would run a package's setup.py just to download it."""
+"""Pins and unpacks source packages. pip would run a package's setup.py just to download it.
+
+The caller must make unearth importable.
+"""
 
 from __future__ import annotations
 
@@ -18,25 +21,23 @@ from cubinet.core.errors import CubinetError
 from cubinet.provision.addresses import hide
 
 
-def pin(requirement: str, client: Path) -> tuple[str, str]:
-    """The `name==version` and digest of the newest one. `client` is the part that has unearth."""
-    with _found(requirement, client) as (finder, found), tempfile.TemporaryDirectory() as folder:
+def pin(requirement: str) -> tuple[str, str]:
+    """The `name==version` and digest of the newest one."""
+    with _found(requirement) as (finder, found), tempfile.TemporaryDirectory() as folder:
         link = found.link
         finder.download_and_unpack(link, Path(folder, "files"), download_dir=folder)
         file = link.file_path if link.is_file else Path(folder, link.filename)
         return f"{found.name.lower()}=={found.version}", keys.digest_file(file)
 
 
-def unpack(pinned: str, digest: str, target: Path, client: Path) -> None:
+def unpack(pinned: str, digest: str, target: Path) -> None:
     """The package's files go straight into `target`, without the folder that holds them."""
-    with _found(pinned, client) as (finder, found):
+    with _found(pinned) as (finder, found):
         finder.download_and_unpack(found.link, target, hashes={"sha256": [digest]})
 
 
 @contextmanager
-def _found(requirement: str, client: Path) -> Iterator[tuple[Any, Any]]:
-    if str(client) not in sys.path:
-        sys.path.insert(0, str(client))
+def _found(requirement: str) -> Iterator[tuple[Any, Any]]:
     from unearth import PackageFinder
     from unearth.fetchers import PyPIClient
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -63,8 +62,7 @@ def entries(log: Path) -> Iterator[tuple[str, int, Any]]:
 @functools.cache
 def decoder() -> tuple[Path, Any]:
     """The folder of the locked libraries, and the class of an entry."""
-    part, _ = parts.builtin("log-reader")
-    sys.path.insert(0, str(part / "site-packages"))
+    part = parts.importable("log-reader", "site-packages")
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
     kinds = descriptor_pb2.FieldDescriptorProto

@@ -7,12 +7,9 @@ from cubinet.bindings import Binding, Headers
 
 
 def _enter(path: str, name: str) -> Any:
-    from importlib.machinery import ExtensionFileLoader, ModuleSpec
-    from importlib.util import module_from_spec
+    from cubinet.bindings.extension import module_of
 
-    loader = ExtensionFileLoader(name, path)
-    module = module_from_spec(ModuleSpec(name, loader, origin=path))
-    loader.exec_module(module)
+    module = module_of(name, path)
     # pickle finds a module's classes there.
     sys.modules[name] = module
     return module

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from zipfile import ZipFile
 
 from cubinet.build import deflated
 from cubinet.build.scanned import Scanned
@@ -98,7 +96,8 @@ def run(arguments: Arguments) -> None:
         members |= standalone.members(package, arguments.loader)
     if arguments.mirrors:
         header["mirrors"] = list(map(_public, arguments.mirrors))
-        header["manifests"] = list(map(_manifest_digest, archive.read(arguments.providers)))
+        providers = archive.read(arguments.providers)
+        header["manifests"] = [archive.listing(p, manifest.MANIFEST).digest for p in providers]
     own[manifest.INDEX] = manifest.dumps(header, records)
     members.update({f"{package}/{name}": content for name, content in own.items()})
     for name, content in project.licenses.items():
@@ -115,11 +114,6 @@ def _public(address: str) -> str:
             "with no password or query; users give a private address in CUBINET_MIRROR"
         )
     return url.geturl().rstrip("/")
-
-
-def _manifest_digest(wheel: ZipFile) -> str:
-    (name,) = (n for n in wheel.namelist() if n.partition("/")[2] == manifest.MANIFEST)
-    return hashlib.sha256(wheel.read(name)).hexdigest()
 
 
 def _needs(arguments: Arguments, recipes: list[Recipe]) -> list[str]:

@@ -19,13 +19,13 @@ from cubinet.core import manifest
 from cubinet.core.errors import InputError
 from cubinet.pack.steps.project import enter_copy
 
-_SOURCES = ("pyproject.toml", "setup.py", "setup.cfg", "PKG-INFO")
+_SOURCES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 @dataclass(frozen=True)
 class Arguments:
     files: dict[str, str]
-    """One of `_SOURCES` and what it may name, by path."""
+    """One of `_SOURCES` or a PKG-INFO, and what it may name, by path."""
     version: str
     """The value of `--wheel_version`, or empty."""
     library: str
@@ -37,7 +37,8 @@ class Arguments:
 def run(arguments: Arguments) -> None:
     written = [path for path in arguments.files if os.path.basename(path) == "PKG-INFO"]
     if arguments.files.keys().isdisjoint(_SOURCES) and not written:
-        raise InputError(f"`metadata` must list one of {', '.join(_SOURCES)}, in its Bazel package")
+        names = ", ".join([*_SOURCES, "PKG-INFO"])
+        raise InputError(f"`metadata` must list one of {names}, in its Bazel package")
     outputs = {name: Path(getattr(arguments, name)).absolute() for name in ("provider", "library")}
     with enter_copy(arguments.files):
         info = _from_sdist(Path(min(written, key=len))) if written else _dist_info()
