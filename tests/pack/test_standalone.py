@@ -1,6 +1,8 @@
 """Libraries whose users install nothing of cubinet's."""
 
 import os
+import re
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -145,14 +147,18 @@ def test_a_closed_library_ships_no_source(wheels, tmp_path):
 
 
 def test_a_remedy_names_only_what_the_users_of_the_library_have(wheels, tmp_path):
-    site = unpacked(tmp_path / "site", wheels["open_lib"], wheels["open_lib_jit_cache_cu13_sm80"])
+    site = unpacked(tmp_path / "a site", wheels["open_lib"], wheels["open_lib_jit_cache_cu13_sm80"])
     settings = jit_settings(tmp_path, "9.0") | {"PYTHONPATH": str(site), "CUBINET_DISABLE_JIT": "1"}
     command = [sys.executable, "-c", "import open_lib"]
     said = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True).stderr
     assert "install a provider wheel built from open_lib 1.0 with --cuda_archs covering" in said
     assert "providers come with `pip install 'open_lib[cu12]==1.0'` or" in said
-    assert "run `python -m open_lib._cubinet prebuild` first" in said
     assert "open_lib_jit_cache " not in said and "`cubinet " not in said
+    # The command works although the library's import does not.
+    python, *words = shlex.split(re.search("run `(.* prebuild)` first", said)[1])
+    assert python == "python"
+    run(sys.executable, *words, "open_lib", "ext", **settings)
+    run(*command, **settings)
 
 
 def test_two_versions_of_the_loader_share_a_process_and_a_store(wheels, tmp_path):

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cubinet.core.errors import PROGRAM, CubinetError, InputError
+from cubinet.core.errors import CubinetError, InputError, program
 
 # A command's module in this package, and its summary.
 COMMANDS = {
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 for success, 1 for a failed check or build, and 2 for bad usage or input."""
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
-        prog=PROGRAM, description="Builds, inspects and stores CUDA kernel libraries."
+        prog=program(), description="Builds, inspects and stores CUDA kernel libraries."
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)

@@ -1,11 +1,20 @@
 """The errors that cubinet raises."""
 
-# The users of a standalone library have only its copy of this package, `mylib._cubinet`.
-_PACKAGE = __name__.removesuffix(".core.errors")
-PROGRAM = _PACKAGE if _PACKAGE == "cubinet" else f"python -m {_PACKAGE}"
-"""The start of a command that a remedy names."""
-OWNER = _PACKAGE.partition(".")[0]
+import os
+
+_FOLDER = os.path.dirname(os.path.dirname(__file__))
+# The users of a standalone library have only its copy of this package, `mylib/_cubinet`.
+_IS_COPY = os.path.basename(_FOLDER) == "_cubinet"
+OWNER = os.path.basename(os.path.dirname(_FOLDER)) if _IS_COPY else "cubinet"
 """What a user upgrades to get a later version of this code."""
+
+
+def program() -> str:
+    """The start of a command that a remedy names."""
+    import shlex
+
+    # `python -m` would first import the library, which may be just what failed.
+    return shlex.join(["python", _FOLDER]) if _IS_COPY else "cubinet"
 
 
 class CubinetError(Exception):

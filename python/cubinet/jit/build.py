@@ -9,12 +9,12 @@ from pathlib import Path
 
 from cubinet.core import keys
 from cubinet.core.errors import (
-    PROGRAM,
     CompileError,
     CubinetError,
     InputError,
     NoArtifactError,
     NoCompilerError,
+    program,
 )
 from cubinet.jit import resolve
 from cubinet.jit.batch import Batch, Order, Outcome, Progress, log
@@ -128,7 +128,7 @@ def _announcement(orders: list[Order]) -> str:
     if len(orders) > 1:
         return f"compiling {len(orders)} variants {how}, which no wheel or earlier compile has"
     reasons = [str(entry) for entry in search.passed_over] or ["no provider wheel is installed"]
-    more = f"; {len(reasons) - 3} more in `{PROGRAM} doctor`" if len(reasons) > 3 else ""
+    more = f"; {len(reasons) - 3} more in `{program()} doctor`" if len(reasons) > 3 else ""
     why = " ".join(f"{'; '.join(reasons[:3])}{more}".split())
     return f"compiling {search.catalog.package}.{search.request.label} {how} ({why})"
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from cubinet import child, settings
-from cubinet.core.errors import PROGRAM, CubinetError, InputError, NoCompilerError
+from cubinet.core.errors import CubinetError, InputError, NoCompilerError, program
 
 OR_LOCKED = ", or set CUBINET_JIT_TOOLKIT=locked to download a pinned toolchain"
 
@@ -65,8 +65,8 @@ def install(part: Part) -> str:
     if not folder.exists():
         if settings.offline():
             raise NoCompilerError(
-                f"CUBINET_OFFLINE is set, and {folder} is not installed. Run `{PROGRAM} prebuild` "
-                "once with a network"
+                f"CUBINET_OFFLINE is set, and {folder} is not installed. Run "
+                f"`{program()} prebuild` once with a network"
             )
         # The installer changes sys.path and runs an event loop, and a server has its own.
         with tempfile.TemporaryDirectory() as scratch:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cubinet.core.errors import PROGRAM, CubinetError, InputError
+from cubinet.core.errors import CubinetError, InputError, program
 from cubinet.core.keys import Value
 from cubinet.core.manifest import Kernel
 from cubinet.jit import resolve
@@ -75,8 +75,8 @@ def prebuild(variants: Iterable[Variant], host: Host) -> Prebuilt:
     """Leaves each variant ready to load on each of the host's GPUs. Loads none."""
     if not host.devices:
         raise InputError(
-            f"no GPU is visible to compile for; name one, as in `{PROGRAM} prebuild --device 9.0` "
-            "or CUBINET_DEVICE_ARCH=9.0"
+            "no GPU is visible to compile for; name one, as in "
+            f"`{program()} prebuild --device 9.0` or CUBINET_DEVICE_ARCH=9.0"
         )
     result, missing = Prebuilt(), []
     for search in _searches(variants, host, result.unsupported):

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from cubinet import settings
 from cubinet.core.errors import (
-    PROGRAM,
     CubinetError,
     JitDisabledError,
     NoArtifactError,
     NoCompilerError,
     StoreError,
+    program,
 )
 from cubinet.jit import results
 from cubinet.jit.tools import Tools
@@ -65,7 +65,7 @@ def refusal(search: Search) -> Refusal | None:
     if search.host.runtime.unsupported(request.kernel, request.devices[0]):
         return Refusal(NoArtifactError, "")
     if settings.jit_disabled():
-        remedy = f"unset it, or run `{PROGRAM} prebuild` first"
+        remedy = f"unset it, or run `{program()} prebuild` first"
         return Refusal(JitDisabledError, f"CUBINET_DISABLE_JIT forbids a compile; {remedy}.")
     return None
 

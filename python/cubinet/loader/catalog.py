@@ -10,7 +10,7 @@ from functools import cached_property
 
 from cubinet import settings, vendors
 from cubinet.core import manifest
-from cubinet.core.errors import OWNER, PROGRAM, CubinetError, FormatError, InputError
+from cubinet.core.errors import OWNER, CubinetError, FormatError, InputError, program
 from cubinet.core.manifest import File, Kernel
 from cubinet.loader import sites
 from cubinet.loader.provider import Provider, read_listing
@@ -71,9 +71,8 @@ class Catalog:
     def file(self, name: str) -> File:
         for file in self.index.find(File, "file", name):
             return file
-        raise InputError(
-            f"{self.package} has no file {name!r}; `{PROGRAM} list {self.package}` shows its files"
-        )
+        command = f"{program()} list {self.package}"
+        raise InputError(f"{self.package} has no file {name!r}; `{command}` shows its files")
 
     def pinned(self, *, download: bool) -> Iterator[Provider | PassedOver]:
         """The providers whose manifests the index pins. Without `download`, only stored ones."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cubinet import settings
 from cubinet.core import manifest
-from cubinet.core.errors import PROGRAM, CubinetError, DownloadError, FormatError, InputError
+from cubinet.core.errors import CubinetError, DownloadError, FormatError, InputError, program
 from cubinet.core.manifest import Artifact, File
 from cubinet.loader import fetch, sites
 from cubinet.loader.catalog import Catalog
@@ -55,7 +55,7 @@ def locate(name: str, sha256: str, catalogs: list[Catalog]) -> Path:
         return Path(fetch.fetch(name, sha256, mirrors, urls=urls))
     except DownloadError as error:
         problem = f"{name} ({sha256}) is in no installed wheel and not in the store."
-        remedy = f"Install its library's cubin wheel, or run `{PROGRAM} prefetch` with a network."
+        remedy = f"Install its library's cubin wheel, or run `{program()} prefetch` with a network."
         passed_over.append(PassedOver("download", str(error)))
         raise DownloadError(explain(problem, passed_over, remedy)) from None
 
