@@ -17,12 +17,11 @@ PYTHON = VENV / "bin/python"
 
 def install() -> bool:
     stamp = VENV / "installed"
-    wanted = "".join(
-        (CHECKOUT / f).read_text() for f in ("tools/requirements.txt", "pyproject.toml")
-    )
+    files = ("tools/requirements.txt", "pyproject.toml")
+    wanted = "".join([sys.version, *((CHECKOUT / file).read_text() for file in files)])
     if stamp.exists() and stamp.read_text() == wanted:
         return True
-    venv.create(VENV, with_pip=True)
+    venv.create(VENV, clear=True, with_pip=True)
     # The compat mode is a plain path entry, which also serves the tests' subprocesses and mypy.
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--config-settings=editable_mode=compat"]
     done = subprocess.run([*pip, "-r", "tools/requirements.txt", "-e", "."], cwd=CHECKOUT)

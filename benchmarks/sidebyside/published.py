@@ -13,7 +13,7 @@ from benchmarks.sidebyside.measure import Command
 from cubinet.provision import parts, sdists
 
 _BUILD_TOOLS = (
-    *("ninja==1.13.2", "numpy==2.4.6", "packaging==26.4", "pip==26.3.1"),
+    *("ninja==1.13.2", "numpy==2.6.0", "packaging==26.4", "pip==26.3.1"),
     *("setuptools==84.2.1", "wheel==0.48.0"),
 )
 
@@ -31,7 +31,8 @@ class Stack:
 
     def environment(self, venv: Path, *requirements: str | Path) -> None:
         """Makes a virtual environment that still works after it is moved."""
-        uv("venv", "--relocatable", "--python", sys.executable, venv)
+        # The older releases of torch have no wheel for the latest Pythons.
+        uv("venv", "--relocatable", "--python", toolchain.flashinfer_python(), venv)
         wanted = [f"torch=={self.torch}", *_BUILD_TOOLS, *requirements]
         uv("pip", "install", "--compile-bytecode", "--python", venv / "bin/python", *wanted)
 

@@ -13,19 +13,19 @@ from cubinet.provision import starlark
 from workspace import CHECKOUT, Workspace, jit_settings, run_python
 
 FILES = {
-    "torch.json": (Path(__file__).parent / "torch-2.13.json").read_text(),
+    "torch.json": (Path(__file__).parent / "torch_2_16_0.json").read_text(),
     "torch.BUILD": """
         load("@cubinet//cuda_rules:defs.bzl", "torch_headers")
         [
             torch_headers(name = v, root = "files", version = v, visibility = ["//visibility:public"])
-            for v in ["2.13.0", "2.12.0"]
+            for v in ["2.16.0", "2.12.0"]
         ]
     """,  # noqa: E501
     "BUILD.bazel": """
-        cuda_module(name = "ops", srcs = ["ops.cpp"], binding = "torch", aten = "@aten//:2.13.0",
+        cuda_module(name = "ops", srcs = ["ops.cpp"], binding = "torch", aten = "@aten//:2.16.0",
                     params = {"n": [2, 3]}, prebuild = {"n": [2]})
-        cuda_module(name = "ext", srcs = ["ext.cpp"], binding = "pybind11", aten = "@aten//:2.13.0")
-        cuda_module(name = "stable", srcs = ["stable.cpp"], binding = "torch", aten = "@aten//:2.13.0")
+        cuda_module(name = "ext", srcs = ["ext.cpp"], binding = "pybind11", aten = "@aten//:2.16.0")
+        cuda_module(name = "stable", srcs = ["stable.cpp"], binding = "torch", aten = "@aten//:2.16.0")
         kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":ops", ":ext", ":stable"])
     """,  # noqa: E501
     "ops.cpp": """
@@ -117,13 +117,13 @@ def test_the_stable_macros_and_a_namespace_made_by_hand(module, tmp_path):
 @pytest.mark.full
 def test_another_torch_is_refused(module, tmp_path):
     site = module.install("", tmp_path)
-    (site / "torch-2.13.1.dist-info").mkdir()
-    with pytest.raises(AssertionError, match=r"needs exactly torch 2.13.0, and 2.13.1 is"):
+    (site / "torch-2.16.1.dist-info").mkdir()
+    with pytest.raises(AssertionError, match=r"needs exactly torch 2.16.0, and 2.16.1 is"):
         run_python(
             "import cubinet; cubinet.Library('lib').load('ext')", site, CUBINET_DISABLE_JIT="1"
         )
     output = module.build("@aten//:2.12.0", fails=True).output
-    assert "its headers are those of 2.13.0" in output
+    assert "its headers are those of 2.16.0" in output
 
 
 @pytest.mark.full
@@ -140,12 +140,11 @@ def test_one_build_makes_wheels_for_two_releases(tmp_path):
     workspace = Workspace(tmp_path)
     rules = """
         cuda_module(name = "ops", srcs = ["ops.cpp"], binding = "torch", params = {"n": [2]},
-                    aten = ["@torch_2_11_0", "@torch_2_13_0"], import_name = "lib._C")
+                    aten = ["@torch_2_11_0", "@torch_2_16_0"], import_name = "lib._C")
         kernel_wheels(name = "wheels", package = "lib", version = "1", kernels = [":ops"], standalone = True)
     """  # noqa: E501
-    newer = json.loads(FILES["torch.json"]) | {"facts": {"torch": "2.13.0"}}
     older = (CHECKOUT / "examples/causal-conv1d/torch_2_11_0.json").read_text()
-    locks = {"torch_2_11_0": older, "torch_2_13_0": json.dumps(newer)}
+    locks = {"torch_2_11_0": older, "torch_2_16_0": FILES["torch.json"]}
     workspace.write({"BUILD.bazel": rules, "ops.cpp": FILES["ops.cpp"]})
     with (workspace.root / "MODULE.bazel").open("a") as file:
         print(starlark.use_extension("packages"), file=file)
@@ -180,7 +179,7 @@ def test_one_build_makes_wheels_for_two_releases(tmp_path):
 def test_pip_builds_against_the_installed_torch(tmp_path):
     """This torch calls itself a build from sources, as NGC's does. No locked one is fetched."""
     (site := tmp_path / "site").mkdir()
-    (site / "torch-2.13.0a0+git1f3.dist-info").mkdir()
+    (site / "torch-2.16.0a0+git1f3.dist-info").mkdir()
     files = {
         "MODULE.bazel": 'bazel_dep(name = "cubinet")',
         "BUILD.bazel": """
@@ -208,10 +207,10 @@ def test_pip_builds_against_the_installed_torch(tmp_path):
     (wheel,) = tmp_path.glob("project/dist/*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "user")
     metadata = (tmp_path / "user/lib-1.dist-info/METADATA").read_text()
-    assert "Requires-Dist: torch==2.13.0a0+git1f3\n" in metadata
+    assert "Requires-Dist: torch==2.16.0a0+git1f3\n" in metadata
     code = "import torch, lib._C; print(torch.ops.own.twice(2))"
     assert run_python(code, site, tmp_path / "user") == "4"
-    with pytest.raises(AssertionError, match=r"needs exactly torch 2.13.0a0\+git1f3, and 2.13.0"):
+    with pytest.raises(AssertionError, match=r"needs exactly torch 2.16.0a0\+git1f3, and 2.16.0"):
         run_python(code, tmp_path / "user")
 
 
@@ -240,7 +239,7 @@ def test_the_installed_headers_are_in_the_key_and_their_place_is_not(tmp_path):
         write(site, {"torch/include/ATen/ATen.h": "#define VALUE 2"})
         assert compiles(site) == 1
         assert compiles(site.rename(tmp_path / "moved")) == 0
-        said = workspace.build("//:k", "--torch_version=2.13", fails=True).output
+        said = workspace.build("//:k", "--torch_version=2.16", fails=True).output
         assert "neither `local` nor `locked`" in said
     finally:
         workspace.close()
