@@ -2,9 +2,11 @@
 
 `fat` has a host object with another gencode's stubs, `thin` is its wheel for one architecture,
 `ptx` holds only PTX for 8.0, which the driver compiles, and `jit` holds no compiled code.
+`wrapped` is no wheel, but what a plain build made under `cubinet wrap`.
 """
 
 import ctypes
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,6 +15,7 @@ from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
 import cubinet
 
 SLOW_JIT = pytest.param("jit", marks=pytest.mark.slow)
+SLOW_WRAPPED = pytest.param("wrapped", marks=pytest.mark.slow)
 LAUNCHES = {
     "cluster": 1 + 2 + 4 + 8,
     "cooperative": 80,
@@ -25,6 +28,8 @@ LAUNCHES = {
 
 
 def load(origin, name):
+    if origin == "wrapped":
+        return ctypes.CDLL(Path(__file__).parents[1] / f"wrapped/{name}.so")
     return cubinet.Library(f"probes_{origin}").load(name)
 
 
@@ -37,7 +42,7 @@ def arch_of(origin):
     return 800 if origin == "ptx" else 900
 
 
-@pytest.mark.parametrize("origin", ["fat", "thin", "ptx", SLOW_JIT])
+@pytest.mark.parametrize("origin", ["fat", "thin", "ptx", "wrapped", SLOW_JIT])
 def test_symbols_templates_and_lambdas(launching, origin):
     run, results = load(origin, "features").run, (ctypes.c_int * 7)()
     with launching():
@@ -49,6 +54,7 @@ def test_symbols_templates_and_lambdas(launching, origin):
     ("origin", "name"),
     [
         *((origin, name) for origin in ("fat", "thin") for name in LAUNCHES),
+        *(pytest.param("wrapped", name, marks=pytest.mark.slow) for name in LAUNCHES),
         pytest.param("jit", "cluster", marks=pytest.mark.slow),
     ],
 )
@@ -59,7 +65,7 @@ def test_kinds_of_launch(launching, origin, name):
     assert result.value == LAUNCHES[name]
 
 
-@pytest.mark.parametrize("origin", ["fat", "thin", "jit"])
+@pytest.mark.parametrize("origin", ["fat", "thin", "jit", SLOW_WRAPPED])
 def test_a_device_link_with_a_nested_launch(launching, origin):
     run = load(origin, "calls").run
     with launching():
@@ -69,8 +75,9 @@ def test_a_device_link_with_a_nested_launch(launching, origin):
 
 
 @pytest.mark.slow
-def test_cub_finds_its_kernels_by_the_arch_list(launching):
-    total = load("slow", "device_wide").sum
+@pytest.mark.parametrize("origin", ["slow", "wrapped"])
+def test_cub_finds_its_kernels_by_the_arch_list(launching, origin):
+    total = load(origin, "device_wide").sum
     with launching():
         result = total()
         succeed(max(-result, 0))
