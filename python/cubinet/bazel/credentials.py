@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
 import shlex
@@ -9,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cubinet.core.errors import InputError
+
+_CLOEXEC = 1
 
 
 @contextmanager
@@ -28,7 +31,10 @@ def helper(host: str, authorization: str, *, tls_only: bool = False) -> Iterator
     if tls_only:
         script.append("""case $request in *'"http://'*) echo {}; exit; esac""")
     script.append(f"printf %s {shlex.quote(answer)}\n")
-    descriptor = os.memfd_create("cubinet-credentials")
+    # `os` lacks this call in a Python that was built for an old glibc, such as conda's.
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"cubinet-credentials", _CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), "cannot keep the cache's credentials in memory")
     try:
         os.write(descriptor, "\n".join(script).encode())
         yield [
