@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -33,6 +34,7 @@ def install(site: Path) -> None:
         text=True,
         check=True,
     )
+    shutil.unpack_archive(FOLDER / "wrapped.zip", site)
 
 
 def environment(scratch: Path) -> dict[str, str]:

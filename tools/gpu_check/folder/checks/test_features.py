@@ -6,7 +6,7 @@
 """
 
 import ctypes
-from pathlib import Path
+from importlib.resources import files
 
 import pytest
 import torch
@@ -29,7 +29,7 @@ LAUNCHES = {
 
 def load(origin, name):
     if origin == "wrapped":
-        return ctypes.CDLL(Path(__file__).parents[1] / f"wrapped/{name}.so")
+        return ctypes.CDLL(files("probes_wrapped") / f"{name}.so")
     return cubinet.Library(f"probes_{origin}").load(name)
 
 
