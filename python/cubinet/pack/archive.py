@@ -51,6 +51,7 @@ class _Wheel(WheelFile):
         assert self.fp
         info, was = deflated.entry(name), member.info
         info.CRC, info.file_size, info.compress_size = was.CRC, was.file_size, was.compress_size
+        info.flag_bits = was.flag_bits
         info.header_offset = self.fp.tell()
         self.fp.write(info.FileHeader())
         with open(member.archive, "rb") as source:
