@@ -158,31 +158,34 @@ cuda_module(name = "driver", srcs = ["driver.cpp"], binding = "c", linkopts = ["
 
 
 def test_a_library_of_another_package(workspace, package, tmp_path):
+    """torch, which the tests install, does not bring this one."""
     host, lock = parts.builtin("gcc-13")
     rules = """
-cuda_library(name = "nccl", libs = ["libnccl.so.2"], requires = {"nvidia-nccl-cu13": "2.28"})
-cuda_module(name = "k", srcs = ["k.cpp"], deps = [":nccl"], binding = "c")
+cuda_library(name = "cudss", libs = ["libcudss.so.0"], requires = {"nvidia-cudss-cu13": "2.28"})
+cuda_module(name = "k", srcs = ["k.cpp"], deps = [":cudss"], binding = "c")
 """
     source = 'extern "C" int version();\nextern "C" int get() { return version(); }'
     workspace.write({"BUILD.bazel": rules + WHEELS, "k.cpp": source}, package)
-    library = workspace.root / package / "libnccl.so.2"
+    library = workspace.root / package / "libcudss.so.0"
     command = [host / lock.facts["cxx"], "-shared", "-fPIC", "-xc++", "-", "-o", library]
     text = b'extern "C" int version() { return 22800; }'
-    subprocess.run([*command, "-Wl,-soname,libnccl.so.2"], input=text, check=True)
+    subprocess.run([*command, "-Wl,-soname,libcudss.so.0"], input=text, check=True)
     workspace.build(f"//{package}:wheels")
     base = tmp_path / "user"
     packages = run_python(
         "import site; print(site.getusersitepackages())", PYTHONUSERBASE=str(base)
     )
     site = workspace.install(package, Path(packages))
-    (site / "nvidia/nccl/lib").mkdir(parents=True)
-    (site / "nvidia/nccl/lib/libnccl.so.2").write_bytes(library.read_bytes())
+    (site / "nvidia/cu13/lib").mkdir(parents=True)
+    (site / "nvidia/cu13/lib/libcudss.so.0").write_bytes(library.read_bytes())
     code = "import site; site.ENABLE_USER_SITE = True; " + LOAD + "print(k.get())"
     settings = {"PYTHONUSERBASE": str(base), "CUBINET_DISABLE_JIT": "1"}
-    (site / "nvidia_nccl_cu13-2.27.3.dist-info").mkdir()
-    with pytest.raises(AssertionError, match=r"needs nvidia-nccl-cu13 2.28 or later, and 2.27.3"):
+    (site / "nvidia_cudss_cu13-2.27.3.dist-info").mkdir()
+    with pytest.raises(AssertionError, match=r"needs nvidia-cudss-cu13 2.28 or later, and 2.27.3"):
         run_python(code, site, **settings)
-    (site / "nvidia_nccl_cu13-2.27.3.dist-info").rename(site / "nvidia_nccl_cu13-2.28.9.dist-info")
+    (site / "nvidia_cudss_cu13-2.27.3.dist-info").rename(
+        site / "nvidia_cudss_cu13-2.28.9.dist-info"
+    )
     assert run_python(code, site, **settings) == "22800"
     (site / "lib_jit_cache/manifest.jsonl").unlink()
     jit = jit_settings(tmp_path, "8.0")
