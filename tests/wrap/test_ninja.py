@@ -341,12 +341,13 @@ def test_an_error_is_the_compilers_own(project):
 
 
 def test_an_error_does_not_wait_for_the_compiles_after_it(project):
+    """Not even in a shell's background job, which ignores SIGINT."""
     manifest = f"""flags = {NO_LIMITS}{RULES}
 build a.o: host a.cpp
 build b.o: host b.cpp || a.o
 """
     project.write({"a.cpp": "int broken = ;\n", "b.cpp": ENDLESS, "build.ninja": manifest})
-    said = project.wrap("ninja", status=1, MAX_JOBS="2")
+    said = project.run(f"{CUBINET} wrap -- ninja & wait $!", status=1, MAX_JOBS="2")
     assert "building 2 compiles" in said and "a.cpp:1:14: error: expected" in said
     assert running(project, "cc1plus") == []
 

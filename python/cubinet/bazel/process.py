@@ -22,6 +22,9 @@ def start(
 
     def prepare() -> None:
         prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        # A shell's background job ignores SIGINT, and its children could then not be cancelled.
+        for number in ENDING:
+            signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
     # In a session of its own the child gets each Ctrl-C only once, from us. That matters because
