@@ -171,7 +171,7 @@ def test_one_build_makes_wheels_for_two_releases(tmp_path):
     assert run_python(code, tmp_path / "site").splitlines() == [
         f"2.0 {names[1]}",
         'lib-jit-cache-cu13-torch2-11-0==1; extra == "cu13-torch2-11-0"',
-        'lib-jit-cache-cu13-torch2-13-0==1; extra == "cu13-torch2-13-0"',
+        'lib-jit-cache-cu13-torch2-16-0==1; extra == "cu13-torch2-16-0"',
         "torch==2.11.0",
     ]
 
