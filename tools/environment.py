@@ -24,6 +24,8 @@ def install() -> bool:
     venv.create(VENV, clear=True, with_pip=True)
     # The compat mode is a plain path entry, which also serves the tests' subprocesses and mypy.
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--config-settings=editable_mode=compat"]
+    # Compiling all of torch would take a minute, and the tests import only a part of it.
+    pip.append("--no-compile")
     done = subprocess.run([*pip, "-r", "tools/requirements.txt", "-e", "."], cwd=CHECKOUT)
     if done.returncode:
         return False

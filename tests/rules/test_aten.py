@@ -77,7 +77,9 @@ def module(tmp_path_factory):
     yield from built(tmp_path_factory.mktemp("aten"), FILES)
 
 
+@pytest.mark.full
 def test_an_operator_on_the_whole_api_runs(tmp_path):
+    """Its lock downloads torch's wheel. The quick tests build against the installed torch."""
     only_ops = FILES["BUILD.bazel"].replace(', ":ext", ":stable"]', "]")
     code = """
         import cubinet, torch
