@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -136,6 +137,14 @@ class Workspace:
 
     def close(self):
         self.bazel("clean", "--expunge", f"--symlink_prefix={self.scratch}/bazel-")
+
+
+def at_a_plain_path(part, scratch):
+    """CMake, torch and FlashInfer's JIT fail on tools in a folder with a space, even by a link."""
+    if re.fullmatch(r"[\w/.+-]+", str(part), re.ASCII):
+        return part
+    copy = os.link if part.stat().st_dev == scratch.stat().st_dev else shutil.copy2
+    return shutil.copytree(part, scratch / part.name, copy_function=copy)
 
 
 def run_python(code, *sites, **environment):

@@ -1,8 +1,6 @@
 """examples/flashinfer//jit_cache: generated targets, and wheels that FlashInfer itself loads."""
 
 import json
-import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 from benchmarks.sidebyside import toolchain
 from sass import sass
-from workspace import CHECKOUT, Workspace
+from workspace import CHECKOUT, Workspace, at_a_plain_path
 
 EXAMPLE = CHECKOUT / "examples/flashinfer"
 SAMPLE = [
@@ -99,14 +97,6 @@ def flashinfer(tmp_path_factory):
         return json.loads(done.stdout.splitlines()[-1])
 
     return run
-
-
-def at_a_plain_path(part, scratch):
-    """FlashInfer's own JIT resolves links, and then pastes its folders into commands unquoted."""
-    if re.fullmatch(r"[\w/.+-]+", str(part), re.ASCII):
-        return part
-    copy = os.link if part.stat().st_dev == scratch.stat().st_dev else shutil.copy2
-    return shutil.copytree(part, scratch / part.name, copy_function=copy)
 
 
 def generated(example):

@@ -3,12 +3,16 @@
 import shlex
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
+from cubinet.bazel import home
+from workspace import at_a_plain_path
 from wrap.project import gcc, gxx, outline, toolkit
 
-PYTHON = shlex.quote(sys.executable)
+# torch pastes its own folder into commands unquoted.
+PYTHON = shlex.quote(f"{home.alias(Path(sys.prefix))}/bin/python")
 KERNEL = """
     #include "value.h"
     __global__ void fill(int* x) { *x = VALUE; }
@@ -42,7 +46,7 @@ CMAKE = {
     "src/hopper.cu": "__global__ void hopper(int* x) { *x = 9; }\n",
     "src/host.cpp": '#include "value.h"\nextern "C" int from_host() { return VALUE + 1; }\n',
 }
-# The tests' torch is for the CPU, and so looks for no toolkit and has no CUDA library to link.
+# These lines make any build of torch, even one for the CPU, take the tests' toolkit.
 TORCH = """
 import os, torch
 from torch.utils import cpp_extension
@@ -73,10 +77,23 @@ setuptools.setup(
 }
 
 
+@pytest.fixture(scope="module")
+def compilers(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("compilers")
+    cuda, host = (at_a_plain_path(part, scratch) for part in (toolkit(), gxx().parents[1]))
+    return {
+        "CC": f"{host}/bin/{gcc().name}",
+        "CUDACXX": f"{cuda}/bin/nvcc",
+        "CUDAHOSTCXX": f"{host}/bin/{gxx().name}",
+        "CUDA_HOME": str(cuda),
+        "PATH": f"{host}/bin:{cuda}/bin",
+    }
+
+
 @pytest.fixture
-def project(project):
-    project.env |= {"CC": str(gcc()), "CUDAHOSTCXX": str(gxx()), "TORCH_CUDA_ARCH_LIST": "8.0"}
-    project.env["CUDACXX"] = str(toolkit() / "bin/nvcc")
+def project(project, compilers):
+    path = f"{compilers['PATH']}:{project.env['PATH']}"
+    project.env |= compilers | {"PATH": path, "TORCH_CUDA_ARCH_LIST": "8.0"}
     return project
 
 
