@@ -32,6 +32,6 @@ def cubinet_wheel(tmp_path_factory):
 def developer(tmp_path_factory, cache, cubinet_wheel):
     """Has cubinet with its build requirements, and so needs no build isolation."""
     user = User(tmp_path_factory.mktemp("developer"), cache)
-    user.run(f"python3 -m venv .venv; .venv/bin/pip install --no-compile '{cubinet_wheel}[build]'")
+    user.run(f"python3 -m venv .venv; .venv/bin/pip install '{cubinet_wheel}[build]'")
     user.env["TORCH_CUDA_ARCH_LIST"] = "8.0"
     return user
