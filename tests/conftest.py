@@ -1,4 +1,5 @@
 import re
+import signal
 
 import pytest
 
@@ -6,6 +7,11 @@ from workspace import Workspace
 
 # The tests of these folders share servers and builds, by fixtures of the package's scope.
 TOGETHER = ("backend", "bazel", "matrix", "pack", "wrap")
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and would pass that on to the tests' processes."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

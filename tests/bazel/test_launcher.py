@@ -94,8 +94,6 @@ def test_run_keeps_the_terminal_the_process_and_the_exit_code(runner):
     command = runner.command("run", "//p:tool", "--", "it's", "$HOME", "", "é")
     pid, terminal = pty.fork()
     if not pid:
-        # A shell starts background jobs, these tests too, with SIGINT ignored.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.chdir(runner.root)
         os.execve(command[0], command, runner.env)
     output = b""
@@ -123,8 +121,7 @@ def test_a_signal_ends_the_build_and_the_gateway(filled, runner, number):
             return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
 
     runner.reset(filled("s3").writer)
-    restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with runner.start("build", "//p:slow", **restore) as build:
+    with runner.start("build", "//p:slow") as build:
         assert any("Analyzed target" in line for line in build.stdout)
         children = Path(f"/proc/{build.pid}/task/{build.pid}/children").read_text().split()
         commands = [Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children]

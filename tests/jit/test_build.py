@@ -70,7 +70,7 @@ def test_a_worker_is_killed_in_mid_compile(wheels, installed, python, results, t
 def test_an_interrupt_stops_the_compilers(wheels, installed, python, tmp_path):
     wheels.source()
     installed.gate.touch()
-    worker = python.start(f"import signal\nsignal.signal(2, signal.default_int_handler)\n{LOAD}")
+    worker = python.start(LOAD)
     (compiler,) = wait_until(lambda: installed.calls("-MD"))
     worker.send_signal(signal.SIGINT)
     assert "KeyboardInterrupt" in worker.communicate(timeout=120)[1]

@@ -405,8 +405,6 @@ def test_a_signal_leaves_nothing_running(project, number, send):
         cwd=project.root,
         env=project.env,
         start_new_session=True,
-        # These tests may be a shell's background job, which ignores SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     deadline = time.monotonic() + 120
     while not any("-fconstexpr" in line for line in running(project, "cc1plus")):
