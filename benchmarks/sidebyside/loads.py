@@ -94,7 +94,7 @@ def against_flashinfer(folder: Path, corpus: Corpus, once: bool) -> Loads:
         imports="",
         load="flashinfer.aot.gen_cascade_module().build_and_load()",
     )
-    command = Command([toolchain.flashinfer_python(), "-Bc", code], folder, environment)
+    command = Command([toolchain.locked_python(), "-Bc", code], folder, environment)
     yield from _time("FlashInfer", command, once)
 
 

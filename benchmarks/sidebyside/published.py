@@ -31,8 +31,7 @@ class Stack:
 
     def environment(self, venv: Path, *requirements: str | Path) -> None:
         """Makes a virtual environment that still works after it is moved."""
-        # The older releases of torch have no wheel for the latest Pythons.
-        uv("venv", "--relocatable", "--python", toolchain.flashinfer_python(), venv)
+        uv("venv", "--relocatable", "--python", toolchain.locked_python(), venv)
         wanted = [f"torch=={self.torch}", *_BUILD_TOOLS, *requirements]
         uv("pip", "install", "--compile-bytecode", "--python", venv / "bin/python", *wanted)
 

@@ -51,7 +51,7 @@ def flashinfer(root: Path) -> Corpus:
 def attention(root: Path) -> Corpus:
     """The sources and flags are as the example's generator takes them from FlashInfer."""
     (made := root.with_suffix(".generated")).mkdir(parents=True)
-    python, script = toolchain.flashinfer_python(), toolchain.EXAMPLE / "generator/generate.py"
+    python, script = toolchain.locked_python(), toolchain.EXAMPLE / "generator/generate.py"
     words: list[str | Path] = [python, "-Bs", script, toolchain.flashinfer(), toolchain.toolkit()]
     Command([*words, "8.0"], made, {"PYTHONPATH": str(toolchain.CHECKOUT / "python")}).run()
     rules = (made / "BUILD.bazel").read_text().split("\n\n")

@@ -46,7 +46,8 @@ def flashinfer() -> Path:
     return parts.install(EXAMPLE / "flashinfer.json")
 
 
-def flashinfer_python() -> Path:
+def locked_python() -> Path:
+    """That of the FlashInfer example. Older releases of torch have wheels for it too."""
     return parts.install(EXAMPLE / "python.json") / "bin/python3.12"
 
 

@@ -116,7 +116,7 @@ class Wrapped(_Pip, Cubinet):
         return Command([*_CUBINET, "wrap", "--", *pip.words], pip.folder, pip.environment)
 
     def check(self, output: str) -> None:
-        if not re.search(r"took (\d+) of \1 compiles", output):
+        if not re.search(r"took (\d+) of \1 compile", output):
             raise CubinetError(f"cubinet wrap left compiles to the build:\n{output[-6000:]}")
 
     def stop_command(self) -> Command:

@@ -81,7 +81,7 @@ def flashinfer(tmp_path_factory):
     """Runs flashinfer_user.py on the pinned package, with a toolkit in the usual layout."""
     installed = toolchain.as_installed(tmp_path_factory.mktemp("cuda"))
     scratch = tmp_path_factory.mktemp("parts")
-    python = at_a_plain_path(toolchain.flashinfer_python().parents[1], scratch) / "bin/python3.12"
+    python = at_a_plain_path(toolchain.locked_python().parents[1], scratch) / "bin/python3.12"
     package = at_a_plain_path(toolchain.flashinfer(), scratch)
 
     def run(action, arch, calls, site="", **variables):
