@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from sass import cuobjdump
-from wrap.project import CUBINET, gxx, outline
+from wrap.project import CUBINET, gxx, outline, toolkit
 
 RULES = """
 compiler = @CXX@
@@ -225,6 +225,30 @@ def test_all_that_the_compiler_reads_is_in_the_key(project, tmp_path):
     compiler.write_bytes(content + b"\0")
     compiler.chmod(0o755)
     assert build("one") == (31, 1)
+
+
+def test_a_header_that_one_compile_copies_stays_linked_for_another(project, tmp_path):
+    """To g++ the toolkit's folder is one like any other, while nvcc reads it in place."""
+    cuda = shutil.copytree(toolkit(), tmp_path / "cuda")
+    manifest = f"""{RULES}
+gencodes = -gencode arch=compute_80,code=sm_80
+build a.o: host a.cpp
+  flags = -I{cuda}/targets/x86_64-linux/include
+build k.o: cuda k.cu || a.o
+"""
+    sources = {"a.cpp": "#include <vector_types.h>\n", "k.cu": "__global__ void shared() {}\n"}
+    project.write({"build.ninja": manifest, **sources})
+    project.env["PATH"] = f"{cuda}/bin:{project.env['PATH']}"
+
+    def changed():
+        return {path: path.stat().st_ctime_ns for path in cuda.rglob("*")}
+
+    before = changed()
+    project.wrap("ninja k.o", taken=2)
+    assert changed() == before
+    (project.root / "k.o").unlink()
+    project.wrap("ninja k.o", taken=1)
+    assert not project.misses()
 
 
 def test_a_header_that_changes_during_the_build_is_seen(project):

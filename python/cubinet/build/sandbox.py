@@ -55,6 +55,13 @@ class Sandbox:
         return path
 
     def lay_out(self, layout: Layout) -> None:
+        mounted = tuple(f"{at}/" for at in self.mounts)
+        for path in (*layout.files, *layout.links):
+            if f"{path}/".startswith(mounted):
+                raise CubinetError(
+                    f"{self.subject}: a copy of {path} would overwrite the original, since the "
+                    "sandbox links to a folder that holds it. Move the file out of that folder"
+                )
         for folder in set(map(os.path.dirname, layout.files)):
             os.makedirs(self / folder, exist_ok=True)
         copies: Counter[str] = Counter()

@@ -75,9 +75,12 @@ class Disk:
         return self._digests[path][1]
 
     def text(self, path: str, *, with_content: bool) -> Text:
+        """It has the content only if asked to, whatever an earlier compile asked for."""
         known = self._texts.get(path)
-        if known and (known.content or not with_content):
+        if known and bool(known.content) == with_content:
             return known
+        if known and known.content:
+            return known._replace(content=None)
         stamp = _stamp(path)
         with open(path, "rb", buffering=0) as file:
             data = file.read()
