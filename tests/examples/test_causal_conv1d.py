@@ -43,6 +43,7 @@ def test_the_library_wheel_has_the_projects_own_code_and_metadata(example):
     assert (info / "licenses/LICENSE").read_bytes() == (sources / "LICENSE").read_bytes()
 
 
+@pytest.mark.full
 def test_a_cut_builds_against_the_installed_torch(tmp_path):
     root = shutil.copytree(EXAMPLE, tmp_path / "example")
     sources = '["files/csrc/*"], exclude = ["files/csrc/*wd.cu"]), linkopts = ["-Wl,-z,undefs"]'

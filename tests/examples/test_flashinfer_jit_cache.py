@@ -120,6 +120,7 @@ def entry_points(path):
     return names
 
 
+@pytest.mark.full
 def test_flashinfer_loads_the_sample(example, flashinfer, tmp_path):
     build = example.build("//jit_cache:sample", archs="8.0")
     assert build.counts["CudaWheel"] == 2

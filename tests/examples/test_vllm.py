@@ -70,6 +70,7 @@ def installed(example, target, site):
     return site
 
 
+@pytest.mark.full
 def test_the_operators_have_vllms_names_and_schemas(example, schemas, tmp_path):
     assert run_python(SCHEMAS, installed(example, "smallest", tmp_path)).splitlines() == schemas
     assert "_C::silu_and_mul(Tensor($0! -> ) result, Tensor input) -> ()" in schemas

@@ -61,6 +61,7 @@ cuda_module(name = "k", srcs = ["calls.cu"], deps = [":callee"], rdc = True, bin
     assert seen[0]["sm_80"]["_Z6calleei"] != seen[1]["sm_80"]["_Z6calleei"]
 
 
+@pytest.mark.full
 def test_thrusts_types_cross_between_sources_of_other_archs(workspace, package):
     """Each source of `arch_srcs` must still call its own copy of an inline function."""
     rules = """

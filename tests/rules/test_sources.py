@@ -233,6 +233,7 @@ def hostile(tmp_path_factory):
     workspace.close()
 
 
+@pytest.mark.full
 def test_vendored_trees_on_a_broken_host(hostile, tmp_path):
     rules = """
 cuda_module(name = "k", srcs = ["k.cu"], hdrs = ["own/config.h"], includes = ["own"], deps = ["@vendor"], binding = "c")
